@@ -1,0 +1,1 @@
+"""Theories of learning, one to a file, and the interface that they share."""

@@ -1,0 +1,155 @@
+"""What a brain is, and what it is shown. Every array has the squad's rats on its first axis."""
+
+import typing
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import ArrayLike, NDArray
+
+from vlab.draws import Keys
+from vlab.units import ADULT_AGE, MATURE_AGE
+
+Array = NDArray[np.float64]
+
+Insides = dict[str, dict[str, float]]
+"""One rat's mind on one trial, by quantity and then by label: {"weight": {"tone": 0.8}}."""
+
+
+class Node(NamedTuple):
+    """A thing in a rat's mind. `kind` is "cue", "context", "us" or "cause"."""
+
+    kind: str
+    name: str
+
+
+Link = tuple[Node, Node, float]
+US = Node("us", "US")
+
+
+class Kind(NamedTuple):
+    """How many learning trials of one sort a group gets, by index into the world's names."""
+
+    cues: tuple[int, ...]
+    context: int
+    us: float
+    trials: int
+
+
+@frozen(slots=False)
+class World:
+    """The stimuli that a rat can meet: the protocol's, the same for every group.
+
+    `magnitudes` lists the protocol's US sizes above 0. `kinds` counts this group's learning
+    trials, in no order, and is None where they are not known beforehand; `intact` promises that
+    none of its trials is impaired. A brain may use these three to refuse a design, to size its
+    arrays or to reach the same answer faster, and never to change what it believes.
+    """
+
+    cues: tuple[str, ...]
+    contexts: tuple[str, ...] = ()
+    magnitudes: tuple[float, ...] = (1.0,)
+    kinds: tuple[Kind, ...] | None = None
+    intact: bool = False
+
+    @cached_property
+    def stimuli(self) -> tuple[str, ...]:
+        """Label the columns of `Scene.stimuli`: the cues, then each context as "@name"."""
+        return (*self.cues, *(f"@{name}" for name in self.contexts))
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """Give each column of `Scene.stimuli` its node."""
+        cues = [Node("cue", name) for name in self.cues]
+        return (*cues, *(Node("context", name) for name in self.contexts))
+
+
+@frozen
+class Scene:
+    """What each rat of a squad faces on one trial, before the outcome. Brains only read it."""
+
+    world: World
+    stimuli: Array  # (rats, cues + contexts), 1 where present; column-major, for `total`
+    context: NDArray[np.int64]  # (rats,) index into world.contexts; -1 if the world has none
+    time: NDArray[np.int64]  # (rats,) seconds on the lab's clock
+    age: Array  # (rats,) postnatal days
+    lesion: NDArray[np.bool_]  # (rats,) hippocampus lesioned or inactivated
+
+    @property
+    def cues(self) -> Array:
+        """(rats, cues), 1 where present."""
+        return self.stimuli[:, : len(self.world.cues)]
+
+    @property
+    def impaired(self) -> NDArray[np.bool_]:
+        """(rats,), true for a rat without a working hippocampus: lesioned, or too young."""
+        return self.lesion | (self.age < MATURE_AGE)
+
+    @classmethod
+    def of(
+        cls,
+        world: World,
+        cues: ArrayLike,
+        context: ArrayLike = -1,
+        time: ArrayLike = 0,
+        age: ArrayLike = ADULT_AGE,
+        lesion: ArrayLike = False,
+    ) -> "Scene":
+        """Build a scene from (rats, cues) presences, and one value or one for each rat."""
+        present = np.asarray(cues, float)
+        rats = len(present)
+        boxes = np.full(rats, context, np.int64)
+        stimuli = np.hstack([present, boxes[:, None] == np.arange(len(world.contexts))])
+        return cls(
+            world,
+            np.asfortranarray(stimuli),
+            boxes,
+            np.full(rats, time, np.int64),
+            np.full(rats, age, float),
+            np.full(rats, lesion, bool),
+        )
+
+
+class Brain(typing.Protocol):
+    """A theory of learning: a frozen attrs class whose fields are its parameters.
+
+    It may also have any of these:
+
+    impairment: ClassVar[str | None]
+        A sentence on what a lesion or youth does to it, or None if they do nothing.
+    per_rat: ClassVar[bool]
+        True if each numeric parameter may be a (rats,) array. Without it, rats whose parameters
+        vary run in squads of one.
+    squad_limit: int
+        The most rats to run at once, for a brain with a large state.
+    refusal(world) -> str | None
+        Why it cannot run in this world, and what to do about it.
+    notes(world) -> list[str]
+        What a reader of its results in this world must know.
+    insides(state, scene, us) -> Insides
+        The mind of a squad of one, before it learns from this trial. `us` is None on a probe.
+    links(state, world) -> list[Link]
+        What a squad of one has learned, as weighted edges.
+    """
+
+    def start(self, world: World, keys: Keys) -> Any:
+        """Return the state of naive rats, one for each random key."""
+
+    def predict(self, state: Any, scene: Scene) -> Array:
+        """Return each rat's expected US, (rats,). Change nothing and draw nothing."""
+
+    def learn(self, state: Any, scene: Scene, us: Array) -> Any:
+        """Return the state after the outcome `us`, (rats,). The old state may be overwritten."""
+
+
+def total(terms: Array) -> Array:
+    """Sum over axis 1 from left to right.
+
+    NumPy's own sum picks its order of addition by shape and memory layout, so a rat's last bits
+    would depend on the size of its squad.
+    """
+    result = np.zeros(terms.shape[:1] + terms.shape[2:])
+    for index in range(terms.shape[1]):
+        result += terms[:, index]
+    return result

@@ -1,0 +1,142 @@
+"""How a brain declares its parameters. Checks, docs, fitting and web controls all read this."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from vlab.brains.interface import Array, World
+from vlab.errors import VlabError, suggest
+
+Number = float | Array
+"""One value for the squad, or (rats,) where it varies between rats."""
+
+PerStimulus = Number | Mapping[str, Number]
+"""One value for every stimulus, or a table by name."""
+
+OTHERS, OTHER_CONTEXTS = "*", "@*"
+
+
+@attrs.frozen
+class Declaration:
+    """What a parameter means and which values it takes. `interval` reads like "(0, 1]"."""
+
+    kind: Literal["number", "integer", "per_stimulus", "choice", "flag", "other"]
+    default: Any
+    about: str = ""
+    interval: str = "(-inf, inf)"
+    choices: tuple[str, ...] = ()
+    free: bool = False  # `vlab fit` estimates it unless told otherwise
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        low, high = self.interval[1:-1].split(",")
+        return float(low), float(high)
+
+    def allows(self, values: Any) -> Any:
+        """Tell, value by value, which lie in the interval."""
+        low, high = self.bounds
+        above = values >= low if self.interval[0] == "[" else values > low
+        return above & (values <= high if self.interval[-1] == "]" else values < high)
+
+    def check(self, name: str, value: Any) -> None:
+        """Raise unless `value` suits this parameter."""
+        if self.kind == "choice":
+            if not isinstance(value, str) or value not in self.choices:
+                fix = suggest(str(value), self.choices)
+                raise VlabError(f"{name!r} cannot be {value!r}. {fix}.")
+        elif self.kind == "flag":
+            if not isinstance(value, bool):
+                raise VlabError(f"{name!r} cannot be {value!r}. Write true or false.")
+        elif self.kind == "per_stimulus" and isinstance(value, Mapping):
+            for stimulus, entry in value.items():
+                self._check_number(f"{name}.{stimulus}", entry)
+        elif self.kind != "other":
+            self._check_number(name, value)
+
+    def _check_number(self, name: str, value: Any) -> None:
+        whole = self.kind == "integer"
+        numeric = isinstance(value, Real | np.ndarray) and not isinstance(value, bool)
+        if not numeric or not np.all(self.allows(value)) or (whole and np.any(value % 1)):
+            wanted = "a whole number" if whole else "a number"
+            raise VlabError(f"{name!r} cannot be {value!r}. Give {wanted} in {self.interval}.")
+
+
+def number(default: float, interval: str, about: str, *, free: bool = False) -> Any:
+    """Declare a real parameter."""
+    return _field(Declaration("number", default, about, interval, free=free))
+
+
+def integer(default: int, interval: str, about: str) -> Any:
+    """Declare a whole-numbered parameter."""
+    return _field(Declaration("integer", default, about, interval))
+
+
+def per_stimulus(default: float, interval: str, about: str, *, free: bool = False) -> Any:
+    """Declare a parameter that takes one number, or a table by stimulus. See `by_stimulus`."""
+    return _field(Declaration("per_stimulus", default, about, interval, free=free))
+
+
+def choice(default: str, choices: tuple[str, ...], about: str) -> Any:
+    """Declare a parameter that takes one of a few words."""
+    return _field(Declaration("choice", default, about, choices=choices))
+
+
+def flag(default: bool, about: str) -> Any:
+    """Declare a parameter that is true or false."""
+    return _field(Declaration("flag", default, about))
+
+
+def declarations(brain: Any) -> dict[str, Declaration]:
+    """Describe the parameters of a brain or its class. A plain attrs field goes by its default."""
+    cls = brain if isinstance(brain, type) else type(brain)
+    kinds: dict[type, Any] = {bool: "flag", int: "number", float: "number"}
+    return {
+        field.name: field.metadata.get("vlab")
+        or Declaration(kinds.get(type(field.default), "other"), field.default)
+        for field in (attrs.fields(cls) if attrs.has(cls) else ())
+        if field.init
+    }
+
+
+def column(value: Number) -> Array:
+    """Shape a parameter as (1, 1) or (rats, 1), to multiply a (rats, stimuli) array."""
+    return np.asarray(value, float).reshape(-1, 1)
+
+
+def by_stimulus(value: PerStimulus, world: World) -> Array:
+    """Spread a per-stimulus parameter into (1, stimuli) or (rats, stimuli)."""
+    table = value if isinstance(value, Mapping) else {OTHERS: value}
+    columns = [
+        column(next(table[key] for key in stimulus_keys(label, world) if key in table))
+        for label in world.stimuli
+    ]
+    if not columns:
+        return np.zeros((1, 0))
+    return np.asfortranarray(np.hstack(np.broadcast_arrays(*columns)))
+
+
+def stimulus_keys(label: str, world: World) -> list[str]:
+    """List the keys of a table that reach a stimulus, the most specific first."""
+    if not label.startswith("@"):
+        return [label, OTHERS]
+    plain = [] if label[1:] in world.cues else [label[1:]]
+    return [label, *plain, OTHER_CONTEXTS, OTHERS]
+
+
+def _field(declaration: Declaration) -> Any:
+    def convert(value: Any) -> Any:
+        if declaration.kind == "per_stimulus" and isinstance(value, Mapping):
+            return {OTHERS: declaration.default, **value}
+        whole = isinstance(value, float) and math.isfinite(value) and value.is_integer()
+        return int(value) if declaration.kind == "integer" and whole else value
+
+    return attrs.field(
+        default=declaration.default,
+        converter=convert,
+        validator=lambda _, field, value: declaration.check(field.name, value),
+        metadata={"vlab": declaration},
+    )
