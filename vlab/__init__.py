@@ -1,1 +1,53 @@
-"""A virtual conditioning lab."""
+"""A virtual conditioning lab: simulated rats, pluggable learners, whole experiments.
+
+Names are imported when first used, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from vlab.commands.check import check as check
+    from vlab.commands.run import load as load
+    from vlab.commands.run import run as run
+    from vlab.design.procedure import procedure as procedure
+    from vlab.design.read import protocol as protocol
+    from vlab.errors import VlabError as VlabError
+    from vlab.rats.read import brain as brain
+    from vlab.results.results import Results as Results
+
+_HOMES = {
+    "run": "commands.run:run",
+    "load": "commands.run:load",
+    "check": "commands.check:check",
+    "list": "commands.check:list_bundled",
+    "reproduce": "commands.reproduce:reproduce",
+    "score": "commands.score:score",
+    "import_": "commands.importing:import_design",
+    "sweep": "commands.sweep:sweep",
+    "analyze": "commands.analyze:analyze",
+    "power": "commands.power:power",
+    "fit": "commands.fit:fit",
+    "serve": "web:serve",
+    "brain": "rats.read:brain",
+    "protocol": "design.read:protocol",
+    "procedure": "design.procedure:procedure",
+    "Results": "results.results:Results",
+    "VlabError": "errors:VlabError",
+}
+__all__ = [name for name in _HOMES if name != "list"]  # a star import must not hide the built-in
+
+
+def __getattr__(name: str) -> Any:
+    if name == "testing":
+        return import_module("vlab.testing")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vlab' has no attribute {name!r}")
+    module, attribute = _HOMES[name].split(":")
+    return getattr(import_module(f"vlab.{module}"), attribute)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "testing", "__version__"]

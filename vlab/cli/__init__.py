@@ -1,0 +1,54 @@
+"""The command line: a thin shell over `vlab.commands`. Each command imports its work when run."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+from cyclopts import App, CycloptsError, Parameter
+
+from vlab import __version__
+from vlab.errors import VlabError
+
+# Each module has a function called `command`.
+_COMMANDS = {
+    **{name: name for name in ("run", "list", "check", "reproduce", "score")},
+    "import": "importing",
+    **{name: name for name in ("sweep", "analyze", "power", "fit", "serve")},
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A mistake ends with its message and status 2, and no traceback."""
+    app = App(
+        name="vlab",
+        help="A virtual conditioning lab. Try: vlab run renewal",
+        version=__version__,
+        help_format="markdown",
+        default_parameter=Parameter(negative=()),
+        result_action="return_none",
+        suppress_keyboard_interrupt=False,
+    )
+    for order, (name, module) in enumerate(_COMMANDS.items()):
+        if find_spec(f"vlab.cli.{module}"):
+            app.command(import_module(f"vlab.cli.{module}").command, name=name, sort_key=order)
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except VlabError as error:
+        _stop(f"error: {error}", 2)
+    except CycloptsError as error:
+        _stop(f"error: {error} See vlab --help.", 2)
+    except MemoryError:
+        _stop("error: out of memory. Use fewer rats, trials or particles.", 2)
+    except KeyboardInterrupt:
+        _stop("Interrupted. Nothing half-written was kept.", 128 + signal.SIGINT)
+    except BrokenPipeError:  # as in `vlab list | head`; Python would complain again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+
+
+def _stop(message: str, status: int) -> None:
+    print(message, file=sys.stderr)
+    sys.exit(status)

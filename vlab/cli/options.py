@@ -1,0 +1,26 @@
+"""The options that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+ProtocolName = Annotated[str, Parameter(help="A protocol file, or a bundled name (see vlab list).")]
+Brain = Annotated[
+    list[str] | None,
+    Parameter(
+        help="A brain's name, an agent file or FILE.py:Class. Repeat it for several.",
+        json_list=False,
+    ),
+]
+Set = Annotated[
+    list[str] | None,
+    Parameter(help="BRAIN.PARAM=VALUE, such as rw.beta_on=0.2. May be repeated.", json_list=False),
+]
+Subjects = Annotated[int | None, Parameter(help="Rats in each group, in place of the protocol's.")]
+Seed = Annotated[int | None, Parameter(help="The random seed, in place of the protocol's.")]
+Jobs = Annotated[int, Parameter(help="Cores to use; -1 for all. Results do not depend on it.")]
+Out = Annotated[
+    Path | None, Parameter(help="The folder to write. By default a new one in outputs/runs.")
+]
+Force = Annotated[bool, Parameter(help="Replace earlier results in --out.", show_default=False)]

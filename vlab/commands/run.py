@@ -1,0 +1,100 @@
+"""`vlab run`, and opening what it saved."""
+
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from vlab.commands.setup import Brains, Setup, set_up
+from vlab.design.read import ProtocolLike
+from vlab.errors import VlabError
+from vlab.lab.minds import Minds, drawn_parameters, watch
+from vlab.lab.simulate import check_size, fits_in_memory, simulate
+from vlab.rats.read import Settings
+from vlab.results.folder import PathLike, writing
+from vlab.results.record import RunRecord, read_record
+from vlab.results.results import Results
+from vlab.workers import Progress, cores
+
+_LOAD_WHOLE = 20_000_000  # bytes of trials.parquet; a larger one is read when asked for
+
+
+def run(
+    protocol: ProtocolLike,
+    brains: Brains = None,
+    *,
+    subjects: int | None = None,
+    seed: int | None = None,
+    set: Settings = (),
+    jobs: int = 1,
+    out: PathLike | bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Results:
+    """Run an experiment under each brain.
+
+    protocol: a bundled name, a path, TOML text, a dictionary, a procedure, or a saved run.json.
+    brains: names, agent files, classes or `vlab.brain(...)`; by default the core four.
+    subjects, seed: in place of the protocol's.
+    set: parameters, as in {"rw.beta_on": 0.2}.
+    jobs: how many cores to use, or -1 for all. The results do not depend on it.
+    out: a folder to save into, or True for a new one. Trials then stream to disk, so memory does
+        not grow with the number of rats. `force` replaces earlier results there.
+    progress: called with (done, total).
+    """
+    setup = set_up(protocol, brains, subjects, seed, set)
+    cores(jobs)
+    check_size(setup.protocol, setup.agents, on_disk=out is not False and out is not None)
+    if out is False or out is None:
+        return results_of(setup, simulate(setup.protocol, setup.agents, jobs, progress))
+    from vlab.results.saving import write_run
+
+    with writing(None if out is True else out, setup.protocol.name, force) as folder:
+        (parts := folder.draft / "parts").mkdir()
+        results = results_of(setup, simulate(setup.protocol, setup.agents, jobs, progress, parts))
+        write_run(results, folder.draft)
+    kept = fits_in_memory(setup.protocol, setup.agents)
+    return results.moved(results.table if kept else _scan(folder.final), folder.final)
+
+
+def results_of(setup: Setup, trials: pl.LazyFrame) -> Results:
+    protocol, agents, notes = setup
+    return Results(
+        RunRecord(protocol, tuple(agent.document for agent in agents), notes),
+        trials,
+        partial(watch, protocol, agents),
+        partial(drawn_parameters, protocol, agents),
+    )
+
+
+def load(folder: PathLike) -> Results:
+    """Open the results that a run saved in `folder`."""
+    path = Path(folder)
+    record = read_record(path / "run.json")
+    try:
+        trials = _scan(path)
+        if (path / "trials.parquet").stat().st_size <= _LOAD_WHOLE:
+            trials = trials.collect().lazy()
+        insides, links, drawn = (
+            pl.read_parquet(path / f"{name}.parquet", glob=False)
+            for name in ("insides", "links", "parameters")
+        )
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise VlabError(
+            f"{path}: a table is missing or damaged ({error}). Make them again with "
+            f"`vlab run {path / 'run.json'}`."
+        ) from None
+
+    def saved_mind(subject: int) -> Minds:
+        if subject != 1:
+            raise VlabError(
+                f"{path}: holds the insides of each group's first rat only. For another, repeat "
+                f"the run with vlab.run({str(path / 'run.json')!r})."
+            )
+        return Minds(insides, links)
+
+    return Results(record, trials, saved_mind, lambda: drawn, path)
+
+
+def _scan(folder: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(folder.resolve() / "trials.parquet", glob=False, hive_partitioning=False)

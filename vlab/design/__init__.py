@@ -1,0 +1,1 @@
+"""Protocols: reading and checking an experiment's design. Nothing here imports NumPy."""

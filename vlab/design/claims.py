@@ -1,0 +1,175 @@
+"""Reading `[[expect]]` and `[[observed]]`, and the selectors in them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from vlab import reading
+from vlab.design import limits
+from vlab.design.groups import Groups
+from vlab.design.protocol import (
+    Claim,
+    Comparison,
+    Observation,
+    Observed,
+    Phase,
+    Protocol,
+    Score,
+    Selector,
+)
+from vlab.design.trials import parse_cues
+from vlab.reading import Place
+
+MARGIN = 0.02
+_SELECTOR = ("group", "phase", "cues", "context", "session", "presentations")
+_EXPECT = ("claim", "high", "low", "same", "ties", "margin", "bound")
+
+
+class ClaimReader:
+    """Reads the parts of a file that refer to a protocol's trials."""
+
+    def __init__(self, protocol: Protocol, groups: Groups) -> None:
+        self.protocol, self.groups = protocol, groups
+
+    def claims(self, top: Mapping[str, Any], file: Place) -> tuple[Claim, ...]:
+        margin = reading.number(top.get("margin", MARGIN), file.at("margin"), 0)
+        parts: dict[str, list[Comparison]] = {}
+        for index, value in enumerate(reading.rows(top.get("expect", []), file.at("expect"))):
+            place = file.row("expect", index, f"expect {index + 1}")
+            row = reading.table(value, place, _EXPECT)
+            text = reading.text(row.get("claim", ""), place.at("claim")) or f"claim {index + 1}"
+            parts.setdefault(text, []).append(self._comparison(row, place, margin))
+        return tuple(Claim(text, tuple(comparisons)) for text, comparisons in parts.items())
+
+    def observed(self, top: Mapping[str, Any], file: Place) -> Observed | None:
+        rows = reading.rows(top.get("observed", []), file.at("observed"))
+        observations = tuple(
+            self._observation(row, file.row("observed", index, f"observed {index + 1}"))
+            for index, row in enumerate(rows)
+        )
+        own = self.protocol.measure
+        measure = reading.text(top.get("observed_measure", own), file.at("observed_measure"))
+        falls = top.get("observed_falls", measure == "suppression")
+        observed = Observed(
+            rows=observations,
+            measure=measure,
+            falls=reading.flag(falls, file.at("observed_falls")),
+            x=reading.text(top.get("observed_x", ""), file.at("observed_x")),
+        )
+        return observed if observations else None
+
+    def _observation(self, value: Any, place: Place) -> Observation:
+        row = reading.table(value, place, (*_SELECTOR, "value", "x", "series"))
+        if "value" not in row:
+            raise place.error("has no 'value'. Add the study's mean.")
+        selector = self._selector(row, place)
+        named = [*(selector.groups if "group" in row else ()), *(selector.cues or ())]
+        series = row.get("series", " ".join(named).strip()[: reading.MAX_NAME] or selector.phase)
+        return Observation(
+            selector=selector,
+            value=reading.number(row["value"], place.at("value")),
+            series=reading.name(series, place.at("series")),
+            x=reading.number(row["x"], place.at("x")) if "x" in row else None,
+        )
+
+    def _comparison(self, row: dict[str, Any], place: Place, margin: float) -> Comparison:
+        sides = row.keys() & {"high", "low", "same"}
+        kind: Any = "same"
+        if sides == {"high", "low"}:
+            ties = reading.flag(row.get("ties", False), place.at("ties"))
+            kind = "not below" if ties else "above"
+            first, second = (self._score(row[key], place.at(key), {}) for key in ("high", "low"))
+        elif sides != {"same"} or "ties" in row:
+            raise place.error("needs one comparison. Give both 'high' and 'low', or 'same' alone.")
+        elif isinstance(row["same"], list | tuple) and len(row["same"]) == 2:
+            first, second = (self._score(side, place.at("same"), {}) for side in row["same"])
+        else:
+            raise place.at("same").wrong(row["same"], "a list of two selectors")
+        if first == second or not [*first.selectors(), *second.selectors()]:
+            raise place.error("compares a score with itself, or two numbers. Change one side.")
+        return Comparison(
+            kind=kind,
+            first=first,
+            second=second,
+            margin=reading.number(row.get("margin", margin), place.at("margin"), 0),
+            bound=reading.number(row["bound"], place.at("bound"), 0) if "bound" in row else None,
+        )
+
+    def _score(self, value: Any, place: Place, inherited: dict[str, Any]) -> Score:
+        if isinstance(value, int | float):
+            return Score(reading.number(value, place))
+        if len(place.path) > limits.DEPTH + 3:
+            raise place.error(f"is nested too deeply. The limit is {limits.DEPTH}.")
+        row = inherited | reading.table(value, place, (*_SELECTOR, "inside", "minus", "over"))
+        terms = {key: row.pop(key) for key in ("minus", "over") if key in row}
+        scores = {key: self._score(term, place.at(key), row) for key, term in terms.items()}
+        return Score(self._selector(row, place), **scores)
+
+    def _selector(self, row: dict[str, Any], place: Place) -> Selector:
+        protocol = self.protocol
+        phase = row.get("phase", protocol.phases[-1])
+        chosen: dict[str, Any] = {
+            "phase": reading.known(phase, place.at("phase"), "phase", protocol.phases),
+            "groups": self.groups.names,
+        }
+        if "group" in row:
+            at = place.at("group")
+            fitting = {g for key in _listed(row["group"]) for g in self.groups.find(key, at)}
+            chosen["groups"] = tuple(group for group in self.groups.names if group in fitting)
+        if "cues" in row:
+            at = place.at("cues")
+            compounds = [reading.text(entry, at) for entry in _listed(row["cues"])]
+            chosen["cues"] = tuple("&".join(parse_cues(c, at, protocol.cues)) for c in compounds)
+        if "context" in row:
+            at = place.at("context")
+            chosen["context"] = reading.known(row["context"], at, "context", protocol.contexts)
+        for key in row.keys() & {"session", "presentations"}:
+            chosen[key] = _span(row[key], place.at(key))
+        if "inside" in row:
+            if len(inside := _listed(row["inside"])) != 2:
+                raise place.at("inside").wrong(row["inside"], 'a pair such as ["weight", "tone"]')
+            chosen["inside"] = tuple(reading.text(part, place.at("inside")) for part in inside)
+        selector = Selector(**chosen)
+        if protocol.procedure is None:
+            self._check_matches(selector, place)
+        return selector
+
+    def _check_matches(self, selector: Selector, place: Place) -> None:
+        index = self.protocol.phases.index(selector.phase)
+        phases = [g.phases[index] for g in self.protocol.groups if g.name in selector.groups]
+        if not any(_matches(selector, phase) for phase in phases):
+            there = dict.fromkeys(
+                f"{reading.shown(phase.written)}"
+                + (f" in {phase.context}" if phase.context else "")
+                + (f" for {phase.sessions} sessions" if phase.sessions > 1 else "")
+                for phase in phases[:4]
+            )
+            raise place.error(
+                f"selects no trial, or presentations past the last. The phase {selector.phase!r} "
+                f"has {' and '.join(there)}. Change the selector, or name another 'phase'."
+            )
+
+
+def _matches(selector: Selector, phase: Phase) -> bool:
+    presentations: Counter[tuple[str, str | None]] = Counter()
+    for trial, count in phase.counts.items():
+        if selector.cues is None or trial.label in selector.cues:
+            presentations[trial.label, trial.context] += count
+    last = selector.presentations[1] if selector.presentations else 1
+    return (selector.session or (1, 1))[1] <= phase.sessions and any(
+        count >= last and selector.context in (None, context)
+        for (_, context), count in presentations.items()
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _span(value: Any, place: Place) -> tuple[int, int]:
+    ends = _listed(value)
+    if len(ends) in (1, 2) and not isinstance(value, str):
+        first, last = (reading.whole(end, place, 1, limits.TRIALS) for end in (ends[0], ends[-1]))
+        if first <= last:
+            return first, last
+    raise place.wrong(value, "one number, or a range as [first, last]")

@@ -1,0 +1,67 @@
+"""A protocol in words: its design as a table, and its timeline."""
+
+from typing import NamedTuple
+
+from vlab.design.protocol import Group, Phase, Protocol
+from vlab.design.times import spoken
+from vlab.units import ADULT_AGE, DAY, MATURE_AGE
+
+
+class Table(NamedTuple):
+    head: list[str]
+    rows: list[list[str]]
+
+
+def facts(protocol: Protocol) -> dict[str, str]:
+    return {
+        "measure": protocol.measure,
+        "cues": ", ".join(protocol.cues) or "none",
+        "contexts": ", ".join(protocol.contexts) or "none",
+    }
+
+
+def design_table(protocol: Protocol) -> Table:
+    """Lay out groups by phases."""
+    phases = [] if protocol.procedure else protocol.phases
+    rows = [[g.name, f"{g.subjects:,}", *map(_cell, g.phases)] for g in protocol.groups]
+    return Table(["group", "rats", *phases], rows)
+
+
+def timeline(protocol: Protocol) -> Table:
+    """List what happens when, for each set of groups that share a timetable."""
+    shared: dict[tuple[tuple[int, float, str], ...], list[str]] = {}
+    for group in protocol.groups:
+        shared.setdefault(tuple(events(group)), []).append(group.name)
+    rows = []
+    for timetable, groups in shared.items():
+        who = "all" if len(shared) == 1 else ", ".join(groups)
+        for index, (time, age, event) in enumerate(timetable):
+            rows.append(["" if index else who, spoken(time), f"{age:.1f}", event])
+    return Table(["groups", "time", "age (days)", "event"], rows)
+
+
+def events(group: Group) -> list[tuple[int, float, str]]:
+    """List (time, age, event) for one group, at the default age if the protocol gives none."""
+    age = ADULT_AGE if group.age is None else group.age
+    now, found = 0, []
+    for phase in group.phases:
+        now += phase.after
+        if phase.lesion:
+            found.append((now, "surgery: hippocampal lesion"))
+        count = phase.trials.size * phase.sessions
+        what = f"{count:,} trial{'s' * (count != 1)}" if count else "home cage"
+        drug = ", hippocampus inactivated" * phase.inactivate
+        found.append((now, f"{phase.name}: {what}, lasting {spoken(phase.length)}{drug}"))
+        now += phase.length
+    if 0 < (mature := round((MATURE_AGE - age) * DAY)) <= now:
+        found.append((mature, "the hippocampus matures"))
+    return [(time, age + time / DAY, event) for time, event in sorted(found, key=lambda e: e[0])]
+
+
+def _cell(phase: Phase) -> str:
+    words = [phase.written if phase.trials.size else "home cage"]
+    if phase.trials.size and phase.context:
+        words.append(f"in {phase.context}")
+    if phase.trials.size and phase.sessions > 1:
+        words.append(f"× {phase.sessions} sessions")
+    return " ".join(words + ["(lesion)"] * phase.lesion + ["(inactivated)"] * phase.inactivate)

@@ -1,0 +1,38 @@
+"""Lengths of time as people write them, such as "2min"."""
+
+import re
+from fractions import Fraction
+from typing import Any
+
+from vlab.design import limits
+from vlab.reading import Place
+from vlab.units import DAY, SECONDS
+
+_SPELLINGS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), SECONDS["min"]),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), SECONDS["h"]),
+    **dict.fromkeys(("d", "day", "days"), DAY),
+}
+_TIME = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]{0,15})?|\.[0-9]{1,15})\s*([a-z]+)\s*")
+
+
+def seconds(value: Any, place: Place, least: int = 0) -> int:
+    """Read a number and its unit."""
+    match = _TIME.fullmatch(value.lower()) if isinstance(value, str) else None
+    if not match or match[2] not in _SPELLINGS:
+        raise place.wrong(value, 'a number and one of the units s, min, h and d, such as "2min"')
+    length = Fraction(match[1]) * _SPELLINGS[match[2]]
+    if length.denominator != 1 or not least <= length <= limits.WAIT:
+        raise place.wrong(value, f"whole seconds, from {least}s to {limits.WAIT // DAY:,}d")
+    return int(length)
+
+
+def spoken(length: int) -> str:
+    """Write a number of seconds exactly, as in "1d 2h 20s"."""
+    parts = []
+    for unit, size in SECONDS.items():
+        count, length = divmod(length, size)
+        if count:
+            parts.append(f"{count}{unit}")
+    return " ".join(parts) or "0s"

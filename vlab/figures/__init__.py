@@ -1,0 +1,1 @@
+"""Figures, drawn from tables with matplotlib and none of its global state."""

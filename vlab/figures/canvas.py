@@ -1,0 +1,147 @@
+"""What all figures share: a grid of panels, colours, a legend, and users' text kept as text."""
+
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import matplotlib.figure
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
+
+# Okabe & Ito's palette, which stays distinct for colour-blind readers.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#999933")
+DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)))
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+INK, FAINT = "#222222", "#666666"
+DPI = 150
+_LETTER = 0.066  # inches, at 8 points
+
+
+class Figure(matplotlib.figure.Figure):
+    """A matplotlib figure that a notebook shows without pyplot."""
+
+    def render(self, kind: str = "png", dpi: int = DPI) -> bytes:
+        """Return it as "png", "svg" or "pdf"."""
+        buffer = io.BytesIO()
+        options = {"pil_kwargs": {"compress_level": 3}} if kind == "png" else {}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # the figure itself shows it
+            self.savefig(buffer, format=kind, dpi=dpi, **options)  # type: ignore[arg-type]
+        return buffer.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.render(dpi=110)
+
+
+def plain(text: str, width: int = 40, lines: int = 1) -> str:
+    """Wrap or shorten a user's text, and keep matplotlib from reading $...$ as mathematics."""
+    wrapped = textwrap.wrap(text, max(width, 4)) if lines > 1 else [text]
+    if len(wrapped) > lines or len(text) > width * lines:
+        wrapped = [*wrapped[: lines - 1], " ".join(wrapped[lines - 1 :])[: width - 1] + "…"]
+    return "\n".join(wrapped).replace("$", r"\$")
+
+
+def letters(inches: float, points: float = 8) -> int:
+    """Count the letters that fit in a width."""
+    return int(inches / _LETTER * 8 / points)
+
+
+def colours(count: int) -> list[Any]:
+    if count <= len(PALETTE):
+        return list(PALETTE[:count])
+    return [matplotlib.colormaps["viridis"](0.92 * i / (count - 1)) for i in range(count)]
+
+
+def key(label: str, **style: Any) -> Line2D:
+    """Make one entry of a legend."""
+    return Line2D([], [], label=plain(label), **{"linewidth": 2.2, **style})
+
+
+def legend(owner: Any, keys: Sequence[Line2D], **options: Any) -> None:
+    style = {"frameon": False, "fontsize": 8, "handlelength": 1.8, "columnspacing": 1.2}
+    owner.legend(keys, [entry.get_label() for entry in keys], **{**style, **options})
+
+
+def grid(
+    rows: Sequence[str],
+    widths: Sequence[float],
+    *,
+    title: str = "",
+    keys: Sequence[Line2D] = (),
+    note: str = "",
+    height: float = 1.35,
+    gaps: tuple[float, float] = (0.22, 0.3),
+    margins: tuple[float, float, float, float] = (0.35, 0.15, 0.55, 0.95),
+) -> tuple[Figure, list[list[Axes]]]:
+    """Lay out named rows of panels under a title and a legend, with a note below.
+
+    Sizes are in inches: `gaps` across and down, `margins` at the top, right, bottom and left. The
+    layout is arithmetic, because matplotlib's layout engines double the time to draw.
+    """
+    top, right, bottom, left = margins
+    gap = gaps[0] * (len(widths) - 1)
+    stretch = max(1, (4.6 - left - right - gap) / sum(widths))
+    width = left + sum(widths) * stretch + gap + right
+    title, note = plain(title, letters(width - 0.3, 11.8), 3), plain(note, letters(width, 8), 4)
+    longest = max((len(str(entry.get_label())) for entry in keys), default=0)
+    across = max(1, int((width - left) / (0.45 + _LETTER * longest)))
+    heading = 0.1 + (0.2 * len(title.splitlines()) + 0.05) * bool(title)
+    above = heading + 0.19 * math.ceil(len(keys) / across) + top
+    below = bottom + 0.14 * len(note.splitlines())
+    total = above + len(rows) * (height + gaps[1]) - gaps[1] + below
+    figure = Figure((width, total), facecolor="white")
+    inches = figure.dpi_scale_trans
+    figure.text(0.15, total - 0.12, title, size=11, weight="bold", va="top", transform=inches)
+    figure.text(0.15, 0.08, note, size=7.5, color=FAINT, va="bottom", transform=inches)
+    if keys:
+        corner = (left, total - heading)
+        legend(
+            figure, keys, loc="upper left", ncols=across, borderaxespad=0, borderpad=0,
+            bbox_to_anchor=corner, bbox_transform=inches,
+        )  # fmt: skip
+    panels = []
+    for index, name in enumerate(rows):
+        x, y = left, total - above - index * (height + gaps[1]) - height
+        figure.text(
+            0.22, y + height / 2, plain(name, letters(height + gaps[1], 10), 2), size=9.5,
+            weight="bold", rotation=90, ha="center", va="center", transform=inches,
+        )  # fmt: skip
+        row = []
+        for size in (each * stretch for each in widths):
+            row.append(_panel(figure, (x / width, y / total, size / width, height / total)))
+            x += size + gaps[0]
+        panels.append(row)
+    return figure, panels
+
+
+def heading(axes: Axes, text: str, pad: float = 4) -> None:
+    """Title a panel. A fixed height spares matplotlib a search for one."""
+    inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
+    axes.set_title(plain(text, letters(inches + 0.15, 9), 2), size=9, color=INK, y=1, pad=pad)
+
+
+def label(axes: Axes, x: str = "", y: str = "", below: float = 0.24) -> None:
+    """Label a panel's axes at fixed distances, in inches."""
+    box = axes.get_position()
+    width, height = axes.figure.bbox.size / axes.figure.dpi * box.size
+    axes.set_xlabel(plain(x, letters(width + 0.2)), size=8, color=INK)
+    axes.set_ylabel(plain(y, letters(height + 0.25), 2), size=8, color=INK)
+    axes.xaxis.set_label_coords(0.5, -below / height)
+    axes.yaxis.set_label_coords(-0.36 / width, 0.5)
+
+
+def _panel(figure: Figure, box: tuple[float, float, float, float]) -> Axes:
+    axes = figure.add_axes(box)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set(color=FAINT, linewidth=0.7)
+    axes.tick_params(labelsize=7.5, color=FAINT, labelcolor=INK, length=2.5, width=0.7, pad=2)
+    axes.set_title("", y=1)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_minor_locator(NullLocator())
+        axis.set_label_coords(0, 0)
+    return axes

@@ -1,0 +1,83 @@
+"""What one rat has learned, drawn as a graph of causes, cues, contexts and the US."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from vlab.figures import canvas
+from vlab.figures.canvas import INK, PALETTE, Figure
+
+MAX_GROUPS, MAX_EDGES = 6, 28
+_COLUMN = {"cue": 0.12, "context": 0.12, "us": 0.92}  # causes stand between
+_FILL = {"cue": "#DCEBF5", "context": "#DDF1EA", "cause": "#EEEEEE", "us": "#FBE7C6"}
+
+
+def graph_figure(links: pl.DataFrame, title: str = "") -> Figure:
+    """Draw a row for each brain and a column for each group's rat."""
+    brains, groups = (
+        links[key].unique(maintain_order=True).to_list() for key in ("brain", "group")
+    )
+    note = (
+        f"Rat {links['subject'][0]} of each group at the end. A link's width is its strength; "
+        f"the weakest are left out{f', and groups past {MAX_GROUPS}' * (len(groups) > MAX_GROUPS)}."
+    )
+    groups = groups[:MAX_GROUPS]
+    keys = [canvas.key("positive", color=PALETTE[0]), canvas.key("negative", color=PALETTE[1])]
+    keys += [
+        canvas.key("US" if kind == "us" else kind, color=fill, linewidth=8)
+        for kind, fill in _FILL.items()
+    ]
+    figure, panels = canvas.grid(
+        brains, [2.3] * len(groups), title=title, keys=keys, note=note, height=1.3,
+        gaps=(0.3, 0.25), margins=(0.35, 0.15, 0.2, 0.5),
+    )  # fmt: skip
+    for brain, row in zip(brains, panels, strict=True):
+        own = links.filter(pl.col("weight").is_finite(), brain=brain)
+        scale = np.abs(own["weight"].to_numpy()).max(initial=1)
+        for group, axes in zip(groups, row, strict=True):
+            _draw(axes, own.filter(group=group), scale)
+            if row is panels[0]:
+                canvas.heading(axes, group)
+    return figure
+
+
+def _draw(axes: Axes, links: pl.DataFrame, scale: float) -> None:
+    strength = pl.col("weight").abs() / scale
+    strong = strength.rank("ordinal", descending=True) <= MAX_EDGES
+    edges = [
+        ((row["source_kind"], row["source"]), (row["target_kind"], row["target"]), row["weight"])
+        for row in links.filter(strong, strength > 0.02).iter_rows(named=True)
+    ]
+    columns: dict[float, list[tuple[str, str]]] = {}
+    nodes = dict.fromkeys([*(node for edge in edges for node in edge[:2]), ("us", "US")])
+    for node in sorted(nodes, key=lambda node: (node[0] != "cue", node[1])):
+        columns.setdefault(_COLUMN.get(node[0], 0.55), []).append(node)
+    places = {
+        node: np.array([x, 1 - (index + 0.5) / len(column)])
+        for x, column in columns.items()
+        for index, node in enumerate(column)
+    }
+    lines = LineCollection(
+        [_path(places[source], places[target]) for source, target, _ in edges],
+        colors=[PALETTE[weight < 0] for _, _, weight in edges],
+        linewidths=[0.2 + 3 * abs(weight) / scale for _, _, weight in edges],
+        alpha=0.7,
+    )
+    axes.add_collection(lines, autolim=False)
+    for (kind, name), (x, y) in places.items():
+        box: dict[str, Any] = {"boxstyle": "round,pad=0.25", "linewidth": 0}
+        box["facecolor"] = _FILL.get(kind, _FILL["cause"])
+        axes.text(
+            x, y, canvas.plain(name, 12), size=7, color=INK, ha="center", va="center", bbox=box
+        )
+    axes.set_axis_off()
+
+
+def _path(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Join two nodes. Within a column the line bows out, to the side that its direction gives."""
+    along = np.linspace(0, 1, 16)[:, None]
+    bow = np.array([0.5 * (start[1] - end[1]) * (start[0] == end[0]), 0])
+    return start + along * (end - start) + along * (1 - along) * bow * 1.5

@@ -1,0 +1,58 @@
+"""Before a run: which brains can take this protocol, and what a reader must be told."""
+
+from collections.abc import Mapping, Sequence
+
+from vlab.brains.params import OTHER_CONTEXTS, OTHERS, declarations, stimulus_keys
+from vlab.design.protocol import Protocol
+from vlab.errors import BrainError
+from vlab.lab.experiment import worlds
+from vlab.lab.squad import starting_age
+from vlab.rats.agent import Agent
+from vlab.units import MATURE_AGE
+
+
+def admit(
+    protocol: Protocol, agents: Sequence[Agent], *, asked_for: bool = True
+) -> tuple[tuple[Agent, ...], tuple[str, ...]]:
+    """Return the agents that can run, and notes. A refusal is an error if they were asked for."""
+    admitted, notes = [], []
+    for agent in agents:
+        if (reason := refusal(protocol, agent)) is None:
+            admitted.append(agent)
+            notes += _notes(protocol, agent)
+        elif asked_for:
+            raise BrainError(f"{protocol.name}: the brain {agent.name!r} cannot run it: {reason}")
+        else:
+            notes.append(f"{agent.name} was left out: {reason}")
+    if not admitted:
+        raise BrainError(f"{protocol.name}: no brain can run it. {' '.join(notes)}")
+    return tuple(admitted), tuple(notes)
+
+
+def refusal(protocol: Protocol, agent: Agent) -> str | None:
+    if not hasattr(agent.brain, "refusal"):
+        return None
+    return next(filter(None, map(agent.brain.refusal, worlds(protocol, agent).values())), None)
+
+
+def _notes(protocol: Protocol, agent: Agent) -> list[str]:
+    brain, notes = agent.brain, []
+    seen = list(dict.fromkeys(worlds(protocol, agent).values()))
+    if hasattr(brain, "notes"):
+        notes += [note for world in seen for note in brain.notes(world)]
+    reaching = {key for label in seen[0].stimuli for key in stimulus_keys(label, seen[0])}
+    for name, declared in declarations(brain).items():
+        if declared.kind == "per_stimulus" and isinstance(table := getattr(brain, name), Mapping):
+            for key in sorted(table.keys() - reaching - {OTHERS, OTHER_CONTEXTS}):
+                notes.append(f"{name} for {key!r} is ignored; this protocol has no such stimulus.")
+    if agent.lesion and protocol.lesions:
+        notes.append("the agent's lesion is ignored, because the protocol has its own.")
+    if agent.age is not None and any(g.age not in (None, agent.age) for g in protocol.groups):
+        notes.append("the agent's age is ignored where the protocol has its own.")
+    young = any(starting_age(group, agent) < MATURE_AGE for group in protocol.groups)
+    if young or agent.lesion or protocol.lesions:
+        if not hasattr(brain, "impairment"):
+            notes.append("this brain does not say whether a lesion or youth affects it.")
+        elif brain.impairment is None:
+            notes.append("a lesion or youth does nothing to this brain.")
+    return [f"{agent.name}: {note}" for note in dict.fromkeys(notes)]

@@ -1,0 +1,65 @@
+"""What goes on inside single rats. A rat is the same alone, so it can be run again and watched."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from vlab import draws
+from vlab.design.protocol import Protocol
+from vlab.lab.experiment import batches
+from vlab.lab.table import Tabulator
+from vlab.rats.agent import Agent
+
+_RAT = {"brain": pl.String, "group": pl.String, "subject": pl.Int32}
+_TRIAL = ["phase", "session", "trial", "presentation", "time", "context", "cues"]
+_SEEN = {"row": pl.UInt32, "quantity": pl.String, "label": pl.String, "value": pl.Float64}
+_LINK = dict.fromkeys(("source_kind", "source", "target_kind", "target"), pl.String)
+
+
+class Minds(NamedTuple):
+    insides: pl.DataFrame  # a row for each trial, quantity and label
+    links: pl.DataFrame  # a row for each edge of what was learned by the end
+
+
+def watch(protocol: Protocol, agents: Sequence[Agent], subject: int = 1) -> Minds:
+    """Look inside one rat of each group, under each brain."""
+    chosen = batches(protocol, agents, only=range(subject, subject + 1))
+    records = [record for batch in chosen for record in batch.run(watch=True)]
+    sorts = [trial for record in records for trial in record.trials]
+    tabulator = Tabulator.of(protocol, [agent.name for agent in agents], sorts)
+    trials = pl.concat(map(tabulator.trials, records)).select(*_RAT, *_TRIAL)
+    seen = pl.DataFrame(
+        [
+            (row, quantity, label, value)
+            for row, insides in enumerate(each for record in records for each in record.insides)
+            for quantity, values in insides.items()
+            for label, value in values.items()
+        ],
+        _SEEN,
+        orient="row",
+    )
+    links = [
+        (record.brain, record.group, subject, *map(str, source), *map(str, target), float(weight))
+        for record in records
+        for source, target, weight in record.links
+    ]
+    return Minds(
+        trials[seen["row"]].hstack(seen.drop("row")),
+        pl.DataFrame(links, {**_RAT, **_LINK, "weight": pl.Float64}, orient="row"),
+    )
+
+
+def drawn_parameters(protocol: Protocol, agents: Sequence[Agent]) -> pl.DataFrame:
+    """List each rat's value of every parameter that varies between rats."""
+    schema = {**_RAT, "parameter": pl.String, "value": pl.Float64}
+    tables = [pl.DataFrame(schema=schema)]
+    for agent in filter(lambda agent: agent.varying, agents):
+        for group in protocol.groups:
+            subjects = np.arange(1, group.subjects + 1)
+            drawn = agent.drawn(draws.rat_keys(protocol.seed, group.name, subjects))
+            for parameter, values in drawn.items():
+                columns = (agent.name, group.name, subjects, parameter, values)
+                tables.append(pl.DataFrame(dict(zip(schema, columns, strict=True)), schema))
+    return pl.concat(tables)

@@ -1,0 +1,1 @@
+"""Rats: a brain with its parameters, an age, perhaps a lesion, and a way of responding."""

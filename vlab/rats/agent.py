@@ -1,0 +1,155 @@
+"""An agent: the description from which a group's rats are drawn."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import attrs
+import numpy as np
+
+from vlab import draws, reading
+from vlab.brains.interface import Array, Brain
+from vlab.brains.params import OTHERS, Declaration, declarations
+from vlab.errors import VlabError, suggest
+from vlab.rats.distributions import Distribution, parse_distribution
+from vlab.rats.response import Response
+from vlab.reading import Place
+
+
+@attrs.frozen(kw_only=True)
+class Agent:
+    """`origin` is the brain's installed name, or where its class came from.
+
+    `varying` holds the distributions by "parameter" or "parameter.stimulus"; `brain` has their
+    centres in their place.
+    """
+
+    name: str
+    origin: str
+    brain: Brain
+    about: str = ""
+    varying: Mapping[str, Distribution] = attrs.field(factory=dict)
+    age: float | None = None
+    lesion: bool = False
+    response: Response = attrs.field(factory=Response)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Give every parameter as an agent file would."""
+        brain = self.brain
+        values = {name: getattr(brain, name) for name in declarations(brain)}
+        values |= _nested(brain, {key: str(spread) for key, spread in self.varying.items()})
+        return {name: _plain(value) for name, value in values.items()}
+
+    @property
+    def document(self) -> dict[str, Any]:
+        """Give the whole agent as an agent file would."""
+        optional = {"about": self.about or None, "age": self.age}
+        return {
+            "name": self.name,
+            "brain": self.origin,
+            **{key: value for key, value in optional.items() if value is not None},
+            "lesion": "hippocampus" if self.lesion else "none",
+            "params": self.params,
+            "response": attrs.asdict(self.response),
+        }
+
+    def drawn(self, keys: draws.Keys) -> dict[str, Array]:
+        """Draw each rat's value of the parameters that vary."""
+        return {
+            key: spread.draw(draws.stream(keys, f"parameter/{key}"))
+            for key, spread in self.varying.items()
+        }
+
+    def brain_of(self, keys: draws.Keys) -> Brain:
+        """Make the brain of a squad, with each rat's own parameters."""
+        values = self.drawn(keys).items()
+        return _with_values(self.brain, {k: v if len(keys) > 1 else v.item() for k, v in values})
+
+    def with_params(self, params: Mapping[str, Any], place: Place) -> "Agent":
+        """Set parameters by "parameter" or "parameter.stimulus", to values or distributions."""
+        known = declarations(self.brain)
+        varying, values = dict(self.varying), {}
+        for key, value in params.items():
+            name, dot, stimulus = str(key).partition(".")
+            name = name if name in known else name.casefold()
+            if name not in known:
+                raise place.error(
+                    f"{self.origin} has no parameter {name!r}. {suggest(name, known)}."
+                )
+            entries = {f"{name}{dot}{stimulus}": value}
+            if known[name].kind != "per_stimulus":
+                if dot:
+                    raise place.error(f"{name!r} takes one value, not one by stimulus. Set {name}.")
+            elif dot and name in varying:
+                varying[f"{name}.{OTHERS}"] = varying.pop(name)
+            elif not dot:  # a whole new value, in place of any earlier table
+                varying = {k: v for k, v in varying.items() if k.partition(".")[0] != name}
+                if isinstance(value, Mapping):
+                    entries = {name: known[name].default}
+                    entries |= {f"{name}.{label}": entry for label, entry in value.items()}
+            for entry, written in entries.items():
+                varying.pop(entry, None)
+                values[entry] = _value(written, known[name], place.at(entry))
+                if isinstance(values[entry], Distribution):
+                    varying[entry], values[entry] = values[entry], values[entry].centre
+        return attrs.evolve(self, brain=_checked(self.brain, values, place), varying=varying)
+
+    def with_response(self, params: Any, place: Place) -> "Agent":
+        values = reading.table(params, place, declarations(Response))
+        return attrs.evolve(self, response=_checked(self.response, values, place))
+
+
+def _value(written: Any, parameter: Declaration, place: Place) -> Any:
+    if isinstance(written, np.generic):
+        return written.item()
+    if isinstance(written, np.ndarray) and parameter.kind != "other":
+        raise place.wrong(written, "one number, a table by stimulus or a distribution")
+    if not isinstance(written, str) or parameter.kind == "other":
+        return written
+    if parameter.kind in ("choice", "flag"):
+        words = {choice.casefold(): choice for choice in parameter.choices}
+        return (words or {"true": True, "false": False}).get(written.strip().casefold(), written)
+    with suppress(ValueError):
+        return float(written)
+    return parse_distribution(written, parameter, place)
+
+
+def _nested(brain: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Gather "parameter.stimulus" keys into whole tables, over the brain's present values."""
+    changes: dict[str, Any] = {}
+    for key, value in values.items():
+        name, dot, stimulus = key.partition(".")
+        if dot:
+            old = changes.get(name, getattr(brain, name))
+            value = {**(old if isinstance(old, Mapping) else {OTHERS: old}), stimulus: value}
+        changes[name] = value
+    return changes
+
+
+def _with_values(brain: Any, values: Mapping[str, Any]) -> Any:
+    return attrs.evolve(brain, **_nested(brain, values)) if values else brain
+
+
+def _checked(owner: Any, values: Mapping[str, Any], place: Place) -> Any:
+    known = declarations(owner)
+    try:
+        for name, value in _nested(owner, values).items():
+            known[name].check(name, value)  # a plain attrs field has no validator of ours
+        return _with_values(owner, values)
+    except (VlabError, ValueError, TypeError) as error:  # attrs' own validators raise the last two
+        raise place.error(str(error.args[0] if error.args else error)) from None
+
+
+def _plain(value: Any) -> Any:
+    """Make a value fit for JSON and TOML."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value if isinstance(value, str | int | float | None) else repr(value)

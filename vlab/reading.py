@@ -1,0 +1,185 @@
+"""Checked values out of a user's TOML or JSON, with errors that say where they stood."""
+
+import math
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from vlab.errors import VlabError, suggest
+
+FORMAT = 1  # of protocols, agents and results
+MAX_FILE_BYTES = 1_000_000
+MAX_NAME = 200
+
+
+@frozen
+class Place:
+    """A spot in a file or on the command line, in words for people and as keys for programs."""
+
+    file: str
+    words: tuple[str, ...] = ()
+    path: tuple[str | int, ...] = ()
+
+    def at(self, key: str) -> "Place":
+        return Place(self.file, (*self.words, repr(key)), (*self.path, key))
+
+    def row(self, key: str, index: int, words: str) -> "Place":
+        return Place(self.file, (*self.words, words), (*self.path, key, index))
+
+    def error(self, cause_and_fix: str) -> VlabError:
+        parts = (self.file, ", ".join(self.words), cause_and_fix)
+        return VlabError(": ".join(part for part in parts if part), self.path)
+
+    def wrong(self, value: Any, wanted: str) -> VlabError:
+        return self.error(f"cannot be {shown(value)}. Give {wanted}.")
+
+
+def shown(value: Any) -> str:
+    """Quote a user's value in a message, cut short if it is long."""
+    quoted = str(value).lower() if isinstance(value, bool) else repr(value)
+    return quoted if len(quoted) <= 60 else f"{quoted[:57]}..."
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """Read a small UTF-8 file."""
+    place = Place(str(path))
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise place.error(f"cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeDecodeError:
+        raise place.error("is not UTF-8 text. Save it again with the encoding UTF-8.") from None
+    if len(content) > limit:
+        raise place.error(f"is over the limit of {limit / 1e6:g} MB. Is it the right file?")
+    return content
+
+
+def parse_toml(content: str, place: Place) -> dict[str, Any]:
+    if len(content) > MAX_FILE_BYTES:
+        raise place.error(f"is over the limit of {MAX_FILE_BYTES / 1e6:g} MB. Shorten it.")
+    try:
+        return tomllib.loads(content)
+    except RecursionError:
+        raise place.error("is nested too deeply. Flatten its brackets.") from None
+    except ValueError as error:
+        raise place.error(
+            f'is not valid TOML: {error}. Write each key once, as key = "value", with text in '
+            "straight quotes and # before a comment."
+        ) from None
+
+
+def table(value: Any, place: Place, keys: Collection[str]) -> dict[str, Any]:
+    """Check a table's keys, which may be written in any letter case."""
+    if not isinstance(value, Mapping):
+        raise place.wrong(value, "a table with keys among " + ", ".join(keys))
+    checked: dict[str, Any] = {}
+    for key, entry in value.items():
+        folded = str(key).casefold()
+        if folded not in keys:
+            raise place.error(f"unknown key {shown(key)}. {suggest(folded, keys)}.")
+        if folded in checked:
+            raise place.error(f"{folded!r} is given twice. Keep one.")
+        checked[folded] = entry
+    return checked
+
+
+def rows(value: Any, place: Place) -> list[Any]:
+    """Check an array of tables."""
+    if not isinstance(value, list | tuple):
+        raise place.error(f"is not a list. Head each entry with [[{place.path[-1]}]].")
+    return list(value)
+
+
+def text(value: Any, place: Place) -> str:
+    if not isinstance(value, str):
+        raise place.wrong(value, "text in quotes")
+    return value.strip()
+
+
+def name(value: Any, place: Place) -> str:
+    """Check a label. A whole number serves as one, as in a group for each age."""
+    label = str(value) if type(value) is int else " ".join(text(value, place).split())
+    if not 0 < len(label) <= MAX_NAME or not label.isprintable():
+        raise place.wrong(value, f"a name of 1 to {MAX_NAME} printable characters")
+    return label
+
+
+def names(value: Any, place: Place, limit: int) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple):
+        raise place.wrong(value, 'a list of names, such as ["A", "B"]')
+    if len(value) > limit:
+        raise place.error(f"has {len(value):,} names. The limit is {limit:,}.")
+    return distinct((name(entry, place) for entry in value), place)
+
+
+def distinct(labels: Iterable[str], place: Place) -> tuple[str, ...]:
+    seen: dict[str, None] = {}
+    for label in labels:
+        if label in seen:
+            raise place.error(f"the name {label!r} is used twice. Give each its own name.")
+        seen[label] = None
+    return tuple(seen)
+
+
+def known(value: Any, place: Place, noun: str, among: Collection[str]) -> str:
+    """Check a name that was declared elsewhere."""
+    label = name(value, place)
+    if label not in among:
+        raise place.error(f"unknown {noun} {label!r}. {suggest(label, among)}.")
+    return label
+
+
+def word(value: Any, place: Place, choices: Collection[str]) -> str:
+    """Check one of our own words, in any letter case."""
+    folded = value.strip().casefold() if isinstance(value, str) else None
+    if folded not in choices:
+        raise place.error(f"cannot be {shown(value)}. {suggest(str(value), choices)}.")
+    return str(folded)
+
+
+def lesion(value: Any, place: Place) -> bool:
+    return value != "" and word(value, place, ("hippocampus", "none")) == "hippocampus"
+
+
+def flag(value: Any, place: Place) -> bool:
+    if not isinstance(value, bool):
+        raise place.wrong(value, "true or false, without quotes")
+    return value
+
+
+def whole(value: Any, place: Place, low: int, high: int) -> int:
+    exact = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if not exact or isinstance(value, bool) or not low <= int(value) <= high:
+        raise place.wrong(value, f"a whole number from {low:,} to {high:,}")
+    return int(value)
+
+
+def number(value: Any, place: Place, low: float = -math.inf, high: float = math.inf) -> float:
+    numeric = isinstance(value, Real) and not isinstance(value, bool)
+    if not numeric or not max(low, -1e300) <= value <= min(high, 1e300):
+        span = f" from {low:g}" * math.isfinite(low) + f" to {high:g}" * math.isfinite(high)
+        raise place.wrong(value, f"a number{span}")
+    return float(value)
+
+
+def age(value: Any, place: Place) -> float:
+    """Check an age in postnatal days."""
+    return number(value, place, 0, 10_000)
+
+
+def seed(value: Any, place: Place) -> int:
+    return whole(value, place, 0, 2**63 - 1)
+
+
+def check_format(document: Any, place: Place) -> None:
+    """Refuse a file from a later vlab, before its new keys are taken for mistakes."""
+    version = document.get("format", FORMAT) if isinstance(document, Mapping) else FORMAT
+    if whole(version, place.at("format"), 1, 1_000_000) > FORMAT:
+        raise place.error(
+            f"has format {version}, and this vlab reads up to format {FORMAT}. Upgrade vlab."
+        )

@@ -1,0 +1,186 @@
+"""The results of a run."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import polars as pl
+
+from vlab import reading
+from vlab.analysis import observed
+from vlab.analysis.claims import judge_claims
+from vlab.analysis.summary import summarise
+from vlab.design.protocol import Protocol
+from vlab.errors import VlabError
+from vlab.lab.minds import Minds
+from vlab.reading import Place
+from vlab.results.folder import PathLike, writing
+from vlab.results.record import RunRecord
+
+if TYPE_CHECKING:
+    import networkx
+
+    from vlab.figures.canvas import Figure
+
+
+@attrs.frozen(slots=False, eq=False, repr=False)
+class Results:
+    """Tables and figures, each made when first asked for. `folder` is where they were saved."""
+
+    record: RunRecord
+    table: pl.LazyFrame
+    _watch: Callable[[int], Minds]
+    _drawn: Callable[[], pl.DataFrame]
+    folder: Path | None = None
+    _minds: dict[int, Minds] = attrs.field(factory=dict, init=False)
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.record.protocol
+
+    @property
+    def brains(self) -> list[str]:
+        return [agent["name"] for agent in self.record.agents]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader must know, such as a brain that was left out."""
+        return self.record.notes
+
+    @cached_property
+    def trials(self) -> pl.DataFrame:
+        """A row for each brain, rat and trial. For a huge run on disk, query `table` instead."""
+        return self.table.collect(engine="in-memory")
+
+    def summary(self) -> pl.DataFrame:
+        """Means over rats, by brain, group, phase, context, cues and presentation."""
+        return self._summary
+
+    def claims(self) -> pl.DataFrame:
+        """Which of the protocol's claims hold for which brain."""
+        return self._claims
+
+    def observed(self) -> pl.DataFrame:
+        """The protocol's observed means, each beside every brain's mean prediction."""
+        return self._observed
+
+    def correlations(self) -> pl.DataFrame:
+        """Each brain's correlation with the observed means."""
+        return observed.correlate(self.protocol.observed, self._observed)
+
+    def parameters(self) -> pl.DataFrame:
+        """Each rat's value of the parameters that vary between rats."""
+        return self._drawn()
+
+    def insides(self, subject: int = 1) -> pl.DataFrame:
+        """What one rat of each group believes on every trial, under each brain."""
+        return self._mind(subject).insides
+
+    def links(self, subject: int = 1) -> pl.DataFrame:
+        """What one rat of each group has learned by the end, as weighted edges."""
+        return self._mind(subject).links
+
+    def graph(self, brain: str, group: str | None = None, subject: int = 1) -> "networkx.DiGraph":
+        """What one rat has learned. Nodes are named like "cue:tone", with `kind` and `label`."""
+        import networkx
+
+        groups = [each.name for each in self.protocol.groups]
+        rat = {
+            "brain": reading.known(brain, Place("graph"), "brain", self.brains),
+            "group": reading.known(group or groups[0], Place("graph"), "group", groups),
+        }
+        graph: networkx.DiGraph = networkx.DiGraph(**rat, subject=subject)
+        for row in self.links(subject).filter(pl.col(k) == v for k, v in rat.items()).to_dicts():
+            ends = [(row[f"{end}_kind"], row[end]) for end in ("source", "target")]
+            for kind, label in ends:
+                graph.add_node(f"{kind}:{label}", kind=kind, label=label)
+            graph.add_edge(*map(":".join, ends), weight=row["weight"])
+        return graph
+
+    def plot(self, show: str = "response", *, title: str | None = None) -> "Figure":
+        """Draw each phase for each brain. `show` is "response" or "prediction"."""
+        from vlab.figures.experiment import experiment_figure
+
+        protocol = self.protocol
+        noiseless = reading.word(show, Place("show"), ("response", "prediction")) == "prediction"
+        return experiment_figure(
+            self._summary,
+            self.table,
+            "prediction" if noiseless else protocol.measure,
+            protocol.title if title is None else title,
+            protocol.phases,
+        )
+
+    def plot_insides(self, subject: int = 1) -> "Figure":
+        from vlab.figures.insides import insides_figure
+
+        return insides_figure(_some(self.insides(subject), "insides"))
+
+    def plot_graph(self, subject: int = 1) -> "Figure":
+        from vlab.figures.graph import graph_figure
+
+        return graph_figure(_some(self.links(subject), "links"))
+
+    def plot_observed(self) -> "Figure":
+        from vlab.figures.observed import observed_figure
+
+        if self.protocol.observed is None:
+            raise VlabError(f"{self.protocol.name}: has no observed means. Add [[observed]] rows.")
+        return observed_figure(self.protocol.observed, self._observed, self.correlations())
+
+    def report(self) -> str:
+        """The report, as one self-contained HTML page."""
+        from vlab.results.saving import pictures, report
+
+        return report(self, pictures(self))
+
+    def save(self, out: PathLike | None = None, *, force: bool = False) -> Path:
+        """Write every table, the figures and the report into `out` or a new folder; return it."""
+        from vlab.results.saving import write_run
+
+        with writing(out, self.protocol.name, force) as folder:
+            write_run(self, folder.draft)
+        return folder.final
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.protocol.name!r} under {', '.join(self.brains)}>"
+
+    def _repr_html_(self) -> str:
+        from vlab.results.saving import glance
+
+        return glance(self)
+
+    def moved(self, table: pl.LazyFrame, folder: Path) -> "Results":
+        """Follow the trials to where they were saved, keeping what has been worked out."""
+        moved = attrs.evolve(self, table=table, folder=folder)
+        done: dict[str, Any] = {k: v for k, v in vars(self).items() if k not in vars(moved)}
+        vars(moved).update(done)
+        return moved
+
+    @cached_property
+    def _summary(self) -> pl.DataFrame:
+        return summarise(self.table)
+
+    @cached_property
+    def _claims(self) -> pl.DataFrame:
+        return judge_claims(self.protocol, self.brains, self.table, self.insides)
+
+    @cached_property
+    def _observed(self) -> pl.DataFrame:
+        return observed.compare(self.protocol.observed, self.brains, self.table)
+
+    def _mind(self, subject: int) -> Minds:
+        most = max(group.subjects for group in self.protocol.groups)
+        if reading.whole(subject, Place("subject"), 1, most) not in self._minds:
+            self._minds[subject] = self._watch(subject)
+        return self._minds[subject]
+
+
+def _some(table: pl.DataFrame, method: str) -> pl.DataFrame:
+    if table.is_empty():
+        raise VlabError(
+            f"no brain of this run has {method} to draw. Give yours a `{method}` method."
+        )
+    return table
