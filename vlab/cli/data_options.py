@@ -1,0 +1,46 @@
+"""The options that say how to read a data file, for every command that reads one.
+
+A command takes `reading: DataOptions = DataOptions()` and passes on `**reading.keywords()`.
+"""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+DataFiles = Annotated[
+    list[Path],
+    Parameter(help="CSV, Excel or Parquet files, or a folder of them.", json_list=False),
+]
+
+
+def _many(name: str, text: str) -> Parameter:
+    return Parameter(name=name, help=text, json_list=False, show_default=False)
+
+
+@Parameter(name="*", group=Group("Reading the data"))
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    columns: Annotated[
+        list[str] | None, _many("--column", "OURS=YOURS, such as subject=ID. May be repeated.")
+    ] = None
+    measure: Annotated[
+        str | None, Parameter(help="freezing (the default), or suppression: 0 is full fear.")
+    ] = None
+    units: Annotated[str | None, Parameter(help="Of freezing: percent or proportion.")] = None
+    sheet: Annotated[
+        list[str] | None, _many("--sheet", "The Excel sheet to read. May be repeated.")
+    ] = None
+    where: Annotated[
+        list[str] | None,
+        _many("--where", "Keep some rows: experiment=1, group=a,b or sex!=M. May be repeated."),
+    ] = None
+    factors: Annotated[
+        list[str] | None,
+        _many("--factor", "A column that divides the animals. Repeat it to cross factors."),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """Give the options that were set, as `vlab.data.read.read_data` takes them."""
+        return {key: value for key, value in asdict(self).items() if value}
