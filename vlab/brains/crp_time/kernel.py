@@ -87,7 +87,7 @@ def weigh(state: State, rat: int, seen: Index, time: int, impaired: bool) -> Ter
         like[cause] = max(product, TINY)
         lasting = cause_floor + trial_floor * causes[cause, TRIALS]
         pull[cause] = causes[cause, TRACE] * fade + lasting
-    pull[NEW] = settings[ALPHA]
+    pull[NEW] = max(settings[ALPHA], TINY)
 
     first, last = 0, state.particles[rat]
     if hours > settings[COLLAPSE_AFTER]:
