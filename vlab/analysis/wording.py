@@ -1,0 +1,38 @@
+"""Statistics written out as in a paper."""
+
+from collections.abc import Sequence
+
+_MOST = 6
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST:,} more" if len(names) > _MOST else ""
+    return ", ".join(names[:_MOST]) + more
+
+
+def animals(count: int) -> str:
+    return f"{count:,} animal{'s' * (count != 1)}"
+
+
+def fraction(value: float, digits: int = 2) -> str:
+    """Write a number that cannot pass 1 without its leading zero."""
+    return f"{value:.{digits}f}".removeprefix("0")
+
+
+def p_value(p: float) -> str:
+    if p < 0.001:
+        return "p < .001"
+    if p > 0.999:
+        return "p > .999"
+    return f"p = {fraction(p, 4 if 0.0495 <= p < 0.05 else 3)}"  # .050 would hide which side
+
+
+def degrees(df: float) -> str:
+    return f"{df:.2f}".rstrip("0").rstrip(".")
+
+
+def f_test(df1: float, df2: float, f: float, p: float, eta2: float, epsilon: float = 1) -> str:
+    """Write an F test. With an `epsilon` below 1, `p` is the corrected one."""
+    dfs = f"{degrees(df1 * epsilon)}, {degrees(df2 * epsilon)}"
+    corrected = f", ε = {fraction(epsilon)}" * (epsilon < 1)
+    return f"F({dfs}) = {f:.2f}, {p_value(p)}, ηp² = {fraction(eta2)}{corrected}"
