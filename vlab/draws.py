@@ -42,7 +42,7 @@ def rat_keys(seed: int, group: str, subjects: ArrayLike) -> Keys:
 
 def uniform(keys: Keys, counters: ArrayLike) -> NDArray[np.float64]:
     """Draw from [0, 1)."""
-    return (bits(keys, counters) >> np.uint64(11)).view(np.int64) * 2.0**-53
+    return (bits(keys, counters) >> np.uint64(11)).view(np.int64).astype(float) * 2.0**-53
 
 
 def normal(keys: Keys, counters: ArrayLike) -> NDArray[np.float32]:

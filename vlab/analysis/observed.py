@@ -36,7 +36,7 @@ def compare(observed: Observed | None, brains: Sequence[str], trials: pl.LazyFra
 
 
 def correlate(observed: Observed | None, compared: pl.DataFrame) -> pl.DataFrame:
-    """Give Pearson's r for each brain, signed so that agreement is positive; null if one is flat."""
+    """Give Pearson's r for each brain, signed so that agreement is positive; null if flat."""
     rows = []
     for (brain,), pairs in compared.drop_nulls("prediction").group_by("brain", maintain_order=True):
         values, predictions = pairs["observed"].to_numpy(), pairs["prediction"].to_numpy()

@@ -40,9 +40,8 @@ class PhaseReader:
         self.names: list[str] = []
         self.phases: dict[str, list[Phase]] = {group: [] for group in groups.names}
         self.named_contexts: dict[str, None] = {}
-        self._context = dict.fromkeys(
-            groups.names, contexts[0] if len(contexts or ()) == 1 else None
-        )
+        only = contexts[0] if contexts and len(contexts) == 1 else None
+        self._context = dict.fromkeys(groups.names, only)
         self._sizes = dict.fromkeys(groups.names, 0)
         self._nowhere: tuple[Place, str] | None = None  # the first trials without a context
 
@@ -83,7 +82,7 @@ class PhaseReader:
         for group in self.groups.names:
             if group not in trials:
                 raise place.at("trials").error(
-                    f'has nothing for the group {group!r}. Give its trials, or "" for the home cage.'
+                    f'has nothing for the group {group!r}. Give trials, or "" for the home cage.'
                 )
             settings = {key: given[key].get(group, defaults[key]) for key in _SETTINGS}
             written, order = trials[group]

@@ -119,16 +119,21 @@ def grid(
     return figure, panels
 
 
+def size_of(axes: Axes) -> tuple[float, float]:
+    """Give a panel's width and height in inches."""
+    return axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
+
+
 def heading(axes: Axes, text: str, pad: float = 4) -> None:
     """Title a panel. A fixed height spares matplotlib a search for one."""
-    inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
-    axes.set_title(plain(text, letters(inches + 0.15, 9), 2), size=9, color=INK, y=1, pad=pad)
+    axes.set_title(
+        plain(text, letters(size_of(axes)[0] + 0.15, 9), 2), size=9, color=INK, y=1, pad=pad
+    )
 
 
 def label(axes: Axes, x: str = "", y: str = "", below: float = 0.24) -> None:
     """Label a panel's axes at fixed distances, in inches."""
-    box = axes.get_position()
-    width, height = axes.figure.bbox.size / axes.figure.dpi * box.size
+    width, height = size_of(axes)
     axes.set_xlabel(plain(x, letters(width + 0.2)), size=8, color=INK)
     axes.set_ylabel(plain(y, letters(height + 0.25), 2), size=8, color=INK)
     axes.xaxis.set_label_coords(0.5, -below / height)

@@ -140,7 +140,7 @@ def _limits(means: pl.DataFrame, points: pl.DataFrame, top: float) -> tuple[floa
 
 
 def _style(phase: _Phase, stimulus: str, group: str | None, tint: dict[str, Any]) -> dict[str, Any]:
-    """Groups differ in colour and stimuli in line and marker; a lone group's stimuli in colour."""
+    """Groups differ in colour, stimuli in line and marker; a lone group's stimuli in colour."""
     index = phase.stimuli.index(stimulus)
     marker = MARKERS[index % len(MARKERS)] if phase.length <= 25 else ""
     if len(tint) == 1:
@@ -182,8 +182,8 @@ def _bars(
     axes.bar(x, mean, 0.78, color=colours, alpha=0.75)
     axes.vlines(x, mean - error, mean + error, color=INK, linewidth=1.2, zorder=4)
     places = dict(zip(order, x, strict=True))
-    dots = np.array([(places[row[:3]], row[3]) for row in
-                     points.select(*_SERIES, "value").iter_rows() if row[:3] in places])  # fmt: skip
+    rats = points.select(*_SERIES, "value").iter_rows()
+    dots = np.array([(places[row[:3]], row[3]) for row in rats if row[:3] in places])
     if len(dots):
         jitter = (np.arange(len(dots)) * 0.618 % 1 - 0.5) * 0.52  # evenly spread, and repeatable
         dot = {"markerfacecolor": "white", "markeredgecolor": INK, "markeredgewidth": 0.45}

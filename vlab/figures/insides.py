@@ -57,11 +57,13 @@ def _lines(axes: Axes, values: pl.DataFrame, tint: dict[str, str], named: bool) 
     for (name,), line in values.partition_by("label", as_dict=True).items():
         if name in tint:
             last = {"marker": "o", "markersize": 2.5, "markevery": [-1]}  # often a lone probe
-            axes.plot(line["x"], line["value"], color=tint[name], linewidth=1.1, **last)  # type: ignore[arg-type]
+            y = np.full(line["x"][-1], np.nan)  # a gap wherever the label does not exist
+            y[line["x"].to_numpy() - 1] = line["value"].to_numpy()
+            axes.plot(np.arange(1, len(y) + 1), y, color=tint[name], linewidth=1.1, **last)  # type: ignore[arg-type]
     edges = {"color": FAINT, "linewidth": 0.5, "linestyles": ":"}
     across = axes.get_xaxis_transform()
     axes.vlines(phases["first"][1:] - 0.5, 0, 1, transform=across, **edges)  # type: ignore[arg-type]
-    inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
+    inches = canvas.size_of(axes)[0]
     for name, first, end in phases.iter_rows() if named else ():
         if (room := canvas.letters(inches * (end - first + 1) / length, 6.5)) >= 4:
             text = canvas.plain(name, room)

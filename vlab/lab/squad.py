@@ -154,7 +154,7 @@ class Squad:
                 if together:
                     predictions[slot] = prediction
                 else:
-                    predictions[np.take(slot, active), active] = np.asarray(prediction)[active]
+                    predictions[np.asarray(slot)[active], active] = np.asarray(prediction)[active]
                 if self._watch:
                     self._look_inside(scene, us[kind[0]] if teaches else None)
                 if teaches:

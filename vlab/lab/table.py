@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -46,76 +47,108 @@ class Tabulator:
     def trials(self, record: Record) -> pl.DataFrame:
         """Give a row to each rat and trial, with each rat's rows together and in order of time."""
         blocks, rats, sorts = record.blocks, len(record.subjects), list(record.trials)
-        sizes = [len(block.time) for block in blocks]
-        length, protocol = sum(sizes), self.protocol
-
-        def by_slot(values: ArrayLike, dtype: type) -> np.ndarray:
-            return np.tile(np.asarray(values, dtype), rats)
-
-        def by_rat(parts: list[np.ndarray]) -> np.ndarray:
-            width = max(part.shape[1] for part in parts)
-            joined = np.empty((width, length), parts[0].dtype)
-            for part, end in zip(parts, np.cumsum(sizes), strict=True):
-                joined[:, end - len(part) : end] = part.T
-            return joined
-
-        def by_sort(values: ArrayLike, dtype: type) -> np.ndarray:
-            return spread(np.asarray(values, dtype).take(sort))
+        sort = _by_rat([block.trial for block in blocks])
 
         def spread(values: np.ndarray) -> np.ndarray:
             return values.ravel() if len(values) == rats else np.tile(values[0], rats)
 
-        sort = by_rat([block.trial for block in blocks])
-        phase = np.repeat([protocol.phases.index(block.phase) for block in blocks], sizes)
-        time = np.concatenate([block.time for block in blocks])
-        contexts = [(protocol.contexts or [""]).index(trial.context or "") for trial in sorts]
+        def by_sort(values: ArrayLike, dtype: type) -> np.ndarray:
+            table = np.asarray(values, dtype)
+            return spread(table.take(sort)) if np.ptp(table + 0) else table[:1].repeat(rows)
+
+        rows, boxes = rats * sort.shape[1], self.protocol.contexts or ("",)
+        contexts = [boxes.index(trial.context or "") for trial in sorts]
         cues = [self._cue_codes[trial.label] for trial in sorts]
-        scenes = np.unique(np.array([contexts, cues]), axis=1, return_inverse=True)[1].ravel()
-        levels = next(group.levels for group in protocol.groups if group.name == record.group)
+        scenes = np.unique(np.multiply(contexts, len(self.cues)) + cues, return_inverse=True)[1]
+        levels = next(group.levels for group in self.protocol.groups if group.name == record.group)
         constant = {"brain": record.brain, "group": record.group, **levels}
-        numbers = np.concatenate([block.first + 1 + np.arange(len(block.time)) for block in blocks])
-        lesion = np.concatenate([block.lesion for block in blocks])
+        timetable = self._timetable(record)
+        phase = timetable["phase"].head(sort.shape[1]).to_physical().to_numpy()
         return pl.DataFrame(
             {
-                **{key: self._constant(key, name, rats * length) for key, name in constant.items()},
-                "subject": record.subjects.astype(np.int32).repeat(length),
-                "phase": self._named("phase", by_slot(phase, np.uint32)),
-                "session": by_slot(np.repeat([b.session for b in blocks], sizes), np.int32),
-                "trial": by_slot(numbers, np.int32),
-                "presentation": spread(_presentations(phase, scenes.take(sort))),
-                "time": by_slot(time, np.int64),
-                "age": by_slot(record.age + time / DAY, float),
-                "lesion": self._named("lesion", by_slot(lesion, np.uint32)),
-                "context": self._named("context", by_sort(contexts, np.uint32)),
-                "cues": self._named("cues", by_sort(cues, np.uint32)),
+                **{key: self._constant(key, name, rows) for key, name in constant.items()},
+                "subject": record.subjects.astype(np.int32).repeat(sort.shape[1]),
+                **{key: timetable[key] for key in ("phase", "session", "trial")},
+                "presentation": spread(_presentations(phase, scenes, sort)),
+                **{key: timetable[key] for key in ("time", "age", "lesion")},
+                "context": self._named("context", by_sort(contexts, self._code_type("context"))),
+                "cues": self._named("cues", by_sort(cues, self._code_type("cues"))),
                 "us": by_sort([trial.us for trial in sorts], float),
                 "probe": by_sort([trial.probe for trial in sorts], bool),
-                "prediction": by_rat([block.prediction for block in blocks]).ravel(),
-                "response": by_rat([block.response for block in blocks]).ravel(),
+                "prediction": _by_rat([block.prediction for block in blocks]).ravel(),
+                "response": _by_rat([block.response for block in blocks]).ravel(),
             }
         )
+
+    def _timetable(self, record: Record) -> dict[str, pl.Series]:
+        """Make the columns that are alike for a squad's rats. Like squads share their memory."""
+        blocks, rats = record.blocks, len(record.subjects)
+        sizes = [len(block.time) for block in blocks]
+        phase = [self.protocol.phases.index(block.phase) for block in blocks]
+        trial = [block.first + 1 + np.arange(len(block.time), dtype=np.int32) for block in blocks]
+        time = np.concatenate([block.time for block in blocks])
+        one_rat = {
+            "phase": np.repeat(np.array(phase, self._code_type("phase")), sizes),
+            "session": np.repeat(np.array([block.session for block in blocks], np.int32), sizes),
+            "trial": np.concatenate(trial),
+            "time": time,
+            "age": record.age + time / DAY,
+            "lesion": np.concatenate([block.lesion for block in blocks]),
+        }
+        for key, values in one_rat.items():
+            mark = (rats, values.tobytes())
+            if self._last.get(key, (None,))[0] != mark:
+                tiled = np.tile(values, rats)
+                self._last[key] = (
+                    mark,
+                    self._named(key, tiled) if key in self._enums else pl.Series(tiled),
+                )
+        return {key: self._last[key][1] for key in one_rat}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the caches behind when going to a worker."""
+        return {"protocol": self.protocol, "brains": self.brains, "cues": self.cues}
+
+    @cached_property
+    def _last(self) -> dict[str, tuple[Any, pl.Series]]:
+        return {}
 
     @cached_property
     def _cue_codes(self) -> dict[str, int]:
         return {label: code for code, label in enumerate(self.cues)}
 
+    def _code_type(self, column: str) -> type:
+        return self._enums[column].to_physical().to_numpy().dtype.type
+
     def _named(self, column: str, codes: np.ndarray) -> pl.Series:
-        return self._enums[column].gather(pl.Series(codes))
+        return pl.Series(codes).cat.to(self._enums[column].dtype)
 
     def _constant(self, column: str, name: str, rows: int) -> pl.Series:
         return pl.Series([name], dtype=self._enums[column].dtype).new_from_index(0, rows)
 
 
-def _presentations(phase: Codes, scene: Codes) -> np.ndarray:
-    """Number each trial among those of its phase and scene; `scene` is (rats, trials).
+def _by_rat(parts: list[np.ndarray]) -> np.ndarray:
+    """Join (trials, rats) blocks into (rats, trials), or one row if every block has one column."""
+    joined = np.empty((max(part.shape[1] for part in parts), sum(map(len, parts))), parts[0].dtype)
+    start = 0
+    for part in parts:
+        joined[:, start : start + len(part)] = part.T
+        start += len(part)
+    return joined
+
+
+def _presentations(phase: np.ndarray, scenes: Codes, sort: Codes) -> np.ndarray:
+    """Number each trial among those of its phase and scene; `sort` is (rats, trials).
 
     A squad's rats get the same trials in different orders. Sorted stably, all rows are alike, so
     one row's numbering serves for all.
     """
-    cell = phase * (scene.max() + 1) + scene
-    cell = cell.astype(np.min_scalar_type(cell.max()))  # short integers get a radix sort
+    short = np.min_scalar_type((int(phase.max()) + 1) * len(scenes))  # for NumPy's radix sort
+    cell = scenes.astype(short).take(sort)
+    cell += (phase.astype(np.int64) * len(scenes)).astype(short)
     order = np.argsort(cell, axis=1, kind="stable")
     row = cell[0, order[0]]
+    order += np.arange(0, order.size, len(row))[:, None]
     numbers = np.empty(cell.shape, np.int32)
-    np.put_along_axis(numbers, order, np.arange(len(row)) - np.searchsorted(row, row) + 1, axis=1)
+    numbers.ravel()[order] = (np.arange(len(row)) - np.searchsorted(row, row) + 1).astype(np.int32)
     return numbers

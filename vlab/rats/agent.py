@@ -109,8 +109,8 @@ def _value(written: Any, parameter: Declaration, place: Place) -> Any:
     if not isinstance(written, str) or parameter.kind == "other":
         return written
     if parameter.kind in ("choice", "flag"):
-        words = {choice.casefold(): choice for choice in parameter.choices}
-        return (words or {"true": True, "false": False}).get(written.strip().casefold(), written)
+        words = {str(word).casefold(): word for word in parameter.choices or (True, False)}
+        return words.get(written.strip().casefold(), written)
     with suppress(ValueError):
         return float(written)
     return parse_distribution(written, parameter, place)

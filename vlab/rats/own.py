@@ -51,7 +51,7 @@ def load_reference(reference: str) -> Any:
 
 def fault(error: Exception) -> str:
     """Word an exception from a user's code, with the last line of theirs that it passed through."""
-    frames = traceback.extract_tb(error.__traceback__)[1:]
+    frames = traceback.extract_tb(error.__traceback__)
     package = str(Path(__file__).parents[1])
     theirs = [
         frame

@@ -37,7 +37,7 @@ def brain(source: BrainLike, /, name: str | None = None, **params: Any) -> Agent
 
 
 def agents(sources: Iterable[BrainLike] | BrainLike, settings: Settings = ()) -> tuple[Agent, ...]:
-    """Choose a command's brains, and apply its settings: {"rw.beta_on": 0.2} or "rw.beta_on=0.2"."""
+    """Choose a command's brains, and apply settings: {"rw.beta_on": 0.2} or "rw.beta_on=0.2"."""
     several = isinstance(sources, Iterable) and not isinstance(sources, str)
     listed: Any = sources if several else [sources]
     chosen: dict[str, Agent] = {}

@@ -11,12 +11,15 @@ from vlab.brains.interface import Array
 from vlab.brains.params import number
 from vlab.errors import VlabError
 
+_IN_CACHE = 16_000  # responses drawn at once; more would outgrow the processor's cache
+
 
 @frozen(kw_only=True, slots=False)
 class Response:
     """Freezing is a latent line in the prediction p, censored to the scale (a Tobit model).
 
-    freezing = clip(low + (high - low) * clip(p, 0, 1) + between_sd * rat + within_sd * trial, 0, 100)
+    latent = low + (high - low) * clip(p, 0, 1) + between_sd * rat + within_sd * trial
+    freezing = clip(latent, 0, 100)
 
     `rat` and `trial` are standard normal. `low` and `high` are set so that mean freezing is `floor`
     at p = 0 and `ceiling` at p = 1. For suppression, the rat presses at the rate `presses` before
@@ -60,13 +63,21 @@ class Response:
         """Respond on a run of a phase's trials, counted from `first`. Shapes are (trials, rats)."""
         trials = np.arange(first, first + len(prediction))[:, None]
         low, high = self.line
-        freezing = np.clip(prediction, 0, 1)
-        freezing *= high - low
-        freezing += low + self.between_sd * draws.normal(draws.stream(rats, "rat"), 0).astype(float)
-        freezing += self.within_sd * draws.normal(draws.stream(rats, f"noise/{phase}"), trials)
-        np.clip(freezing, 0, 100, out=freezing)
-        if measure == "freezing":
-            return freezing
+        own = low + self.between_sd * draws.normal(draws.stream(rats, "rat"), 0).astype(float)
+        noise = draws.stream(rats, f"noise/{phase}")
+        response = np.empty_like(prediction)
+        step = max(1, _IN_CACHE // len(rats))
+        for part in (slice(start, start + step) for start in range(0, len(trials), step)):
+            freezing = np.clip(prediction[part], 0, 1, out=response[part])
+            freezing *= high - low
+            freezing += own
+            freezing += self.within_sd * draws.normal(noise, trials[part])
+            np.clip(freezing, 0, 100, out=freezing)
+            if measure == "suppression":
+                response[part] = self._ratio(freezing, rats, phase, trials[part])
+        return response
+
+    def _ratio(self, freezing: Array, rats: draws.Keys, phase: str, trials: np.ndarray) -> Array:
         silent = math.exp(-self.presses)
         share = draws.uniform(draws.stream(rats, f"before/{phase}"), trials)
         before = _poisson(np.full_like(share, self.presses), silent + (1 - silent) * share)
@@ -89,7 +100,7 @@ def censored_mean(latent: float, spread: float) -> float:
 
 
 def _latent(mean: float, spread: float) -> float:
-    """Invert `censored_mean` by bisection; SciPy's root finders take longer to import than a run."""
+    """Invert `censored_mean` by bisection; SciPy's solvers take longer to import than a run."""
     low, high = mean - 10 * spread, mean + 10 * spread
     for _ in range(60):
         middle = (low + high) / 2

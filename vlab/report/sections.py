@@ -51,7 +51,7 @@ def claims(judged: pl.DataFrame) -> list[Block]:
     if judged.is_empty():
         return []
     how = (
-        "Each claim is judged on the brain's mean predictions, with the claim's margin. In brackets "
+        "Each claim is judged on the brain's mean predictions, with its margin. In brackets "
         "is the difference between its two sides, where a full US is 1."
     )
     return [Heading("Claims"), verdicts(judged), Paragraph(how)]

@@ -1,0 +1,88 @@
+import signal
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+from vlab.cli import main
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_run_ends_with_a_table_and_the_reports_path(capsys):
+    options = "--brain rw --set rw.salience={X=0.1,A=0.5} --subjects 3 --out o"
+    main(["run", "blocking", *options.split()])
+    out = capsys.readouterr().out
+    assert "holds" in out and out.endswith("Report: o/report.html\n")
+    assert pl.read_csv("o/summary.csv")["n"].unique().to_list() == [3]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("run", "PROTOCOL"),
+        ("rnu renewal", "run"),
+        ("run nothing.toml", "nothing.toml: cannot be read"),
+        ("run renewal --subjects many", "--subjects"),
+        ("run renewal --subjects 0", "subjects: cannot be 0"),
+        ("run renewal --seed -1", "seed: cannot be -1"),
+        ("run renewal --jobs 0", "jobs"),
+        ("run renewal --brain crpp", "Write 'crp'"),
+        ("run renewal --set rw.alpha=1", "no parameter 'alpha'"),
+        ("run renewal --colour", "--colour"),
+        ("check .", "no such file"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_writes_nothing(capsys, tmp_path, command, message):
+    with pytest.raises(SystemExit) as stop:
+        main(command.split())
+    assert stop.value.code == 2 and message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_check_and_list_show_text_as_written(capsys, tmp_path):
+    (tmp_path / "p.toml").write_text(
+        'groups = ["[bold]x"]\nage = 21\n' + '[[phases]]\ntrials = "A+"\n' * 2
+    )
+    main(["check", "p.toml"])
+    main(["list"])
+    out = capsys.readouterr().out
+    assert all(text in out for text in ("[bold]x", "hippocampus matures", "renewal", "redish"))
+
+
+@pytest.mark.parametrize("command", [["--help"], ["check", "renewal"], ["list"]])
+def test_quick_commands_import_nothing_heavy(command):
+    script = (
+        f"import sys; from vlab.cli import main; main({command}); "
+        "print(sorted({'numpy', 'polars', 'numba', 'matplotlib'} & sys.modules.keys()))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("[]\n")
+
+
+def test_ctrl_c_ends_with_a_message_and_no_files(tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import attrs, time\n@attrs.frozen\nclass Slow:\n    predict = learn = None\n"
+        "    def start(self, *_):\n        print(flush=True)\n        time.sleep(60)\n"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "vlab",
+        "run",
+        "renewal",
+        "--brain",
+        "slow.py:Slow",
+        "--out",
+        "o",
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as run:
+        run.stdout.readline()
+        run.send_signal(signal.SIGINT)
+        assert run.stderr.read() == "Interrupted. Nothing half-written was kept.\n"
+    assert run.returncode == 130 and not (tmp_path / "o").exists()

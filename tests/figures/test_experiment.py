@@ -1,0 +1,23 @@
+import pytest
+
+import vlab
+
+
+def test_the_figure_draws_the_summary_with_each_rats_point_at_test():
+    results = vlab.run("renewal", ["rw", "redish"], subjects=5)
+    panels = results.plot().axes
+    assert [axes.get_title() for axes in panels] == ["training", "extinction", "test", "", "", ""]
+    means = results.summary().filter(brain="redish")
+    curve = means.filter(group="ABB", phase="extinction")["response"].to_numpy()
+    assert panels[4].lines[1].get_ydata() == pytest.approx(curve)
+    bars = [bar.get_height() for bar in panels[5].patches]
+    assert bars == pytest.approx(means.filter(phase="test")["response"].to_list())
+    rats = results.trials.filter(brain="redish", phase="test")["response"]
+    assert sorted(panels[5].lines[0].get_ydata()) == sorted(rats)
+
+
+def test_a_huge_design_is_cut_down_and_says_so():
+    design = {"groups": [f"g{n}" for n in range(30)], "phases": [{"trials": "A+"}] * 20}
+    figure = vlab.run(design, "rw", subjects=1).plot("prediction")
+    assert [axes.get_title() for axes in figure.axes][::11] == ["phase 1", "phase 20"]
+    assert any("At most 12 phases" in text.get_text() for text in figure.texts)
