@@ -1,0 +1,118 @@
+"""`vlab sweep`."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from vlab import reading
+from vlab.commands.setup import Brains, set_up
+from vlab.design.read import ProtocolLike
+from vlab.errors import VlabError
+from vlab.rats.read import Settings, split_setting
+from vlab.results.folder import PathLike
+from vlab.results.record import RunRecord
+from vlab.sweeps import cluster, store
+from vlab.sweeps.axes import Axis, Vary, read_axes, same_parameter
+from vlab.sweeps.code import OwnCode
+from vlab.sweeps.grid import lay_out
+from vlab.sweeps.result import Sweep
+from vlab.sweeps.resuming import how_to_resume, keeping
+from vlab.sweeps.settings import check_same, describe
+from vlab.sweeps.tables import assemble, read_tables
+from vlab.sweeps.work import Outcome, Task, on_cores
+from vlab.workers import Progress, cores
+
+_MAX_SETTINGS = 50_000_000  # bytes
+
+
+def sweep(
+    protocol: ProtocolLike,
+    brains: Brains = None,
+    *,
+    vary: Vary,
+    subjects: int | None = None,
+    seed: int | None = None,
+    set: Settings = (),
+    jobs: int = 1,
+    scheduler: Any = None,
+    out: PathLike | bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+    notify: Callable[[str], None] = lambda _: None,
+) -> Sweep:
+    """Run an experiment at every point of a grid. Other arguments are those of `run`.
+
+    vary: values by name, as in {"rw.beta_on": [0.1, 0.2], "extinction.trials": range(5, 50, 5)}.
+    scheduler: a Dask scheduler's address, cluster or client, to use in place of `jobs`.
+    out: a folder to save into, or True for a new one. Each run is saved as it finishes, and the
+        same call with the same folder resumes. `force` replaces other results there.
+    notify: called with a line about the folder or the cluster, when there is one to say.
+    """
+    if not isinstance(set, Mapping):
+        set = dict(map(split_setting, [set] if isinstance(set, str) else set))
+    design, agents, notes = set_up(protocol, brains, subjects, seed, set)
+    if cores(jobs) and jobs != 1 and scheduler is not None:
+        raise VlabError("--jobs and --scheduler both say where to run. Keep one.")
+    axes = read_axes(vary, design, agents)
+    _check_not_fixed(axes, set, {"subjects": subjects, "seed": seed})
+    grid = lay_out(design, agents, axes, asked_for=brains is not None)
+    # The other notes of the set-up are about values that the grid may replace.
+    notes = (*(n for n in notes if not n.startswith(tuple(f"{a.name}:" for a in agents))),)
+    notes += grid.notes
+    code = {agent.name: OwnCode(agent.brain) for agent in grid.agents}
+    if design.procedure:
+        code[design.name] = OwnCode(design.procedure)
+    record = RunRecord(design, tuple(agent.document for agent in grid.agents), notes)
+    settings = describe(record, grid, {name: own.digest for name, own in code.items()})
+
+    folder = None if out is None or isinstance(out, bool) else Path(out)
+    if folder and not force and _is_finished(folder):
+        check_same(reading.read_text(folder / "sweep.json", _MAX_SETTINGS), settings, folder)
+        notify(f"{folder} already holds this sweep, finished.")
+        return Sweep(design, grid, read_tables(folder, grid), settings, notes, folder)
+
+    def complete(done: dict[int, Outcome], add: Callable[[Outcome], None], client: Any) -> None:
+        tasks = [Task(n, *run[:2]) for n, run in enumerate(grid.runs) if n not in done]
+        if client is None:
+            outcomes = on_cores(tasks, jobs)
+        else:
+            modules = {m.__name__: m for own in code.values() for m in own.modules}
+            outcomes = cluster.on_cluster(tasks, client, list(modules.values()), notify)
+        report = progress or (lambda *_: None)
+        report(len(done), len(grid.runs))
+        with closing(outcomes):
+            for outcome in outcomes:
+                add(outcome)
+                report(len(done), len(grid.runs))
+
+    with ExitStack() as stack:
+        client = None if scheduler is None else stack.enter_context(cluster.connected(scheduler))
+        if out is False or out is None:
+            done: dict[int, Outcome] = {}
+            complete(done, lambda outcome: done.update({outcome.run: outcome}), client)
+            return Sweep(design, grid, assemble(grid, done), settings, notes)
+        kept = stack.enter_context(keeping(folder, f"sweep-{design.name}", settings, force))
+        final, size = kept.folder.final, f"{len(grid.serving):,} points, {len(grid.runs):,} runs"
+        if kept.outcomes:
+            notify(f"Resuming: {size}, of which {len(kept.outcomes):,} are done.")
+        else:
+            notify(f"{size}. To resume if this is stopped, {how_to_resume(final)}")
+        complete(kept.outcomes, kept.add, client)
+        result = Sweep(design, grid, assemble(grid, kept.outcomes), settings, notes, final)
+        result.write(kept.folder.draft)
+    return result
+
+
+def _is_finished(folder: Path) -> bool:
+    whole = os.path.isfile(folder / "sweep.json") and not os.path.exists(folder / "failures.csv")  # noqa: PTH110, PTH113
+    return whole and not store.is_unfinished(folder)
+
+
+def _check_not_fixed(axes: Sequence[Axis], keys: Iterable[str], options: Mapping[str, Any]) -> None:
+    for axis in axes:
+        if options.get(axis.name.casefold()) is not None:
+            raise VlabError(f"--vary {axis.name}: is also fixed by --{axis.name}. Keep one.")
+        if any(same_parameter(axis.name, key, str(axis.target)) for key in keys):
+            raise VlabError(f"--vary {axis.name}: is also fixed by --set. Keep one.")

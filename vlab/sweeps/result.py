@@ -1,0 +1,190 @@
+"""The results of a sweep: its tables, figure, report and files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+from attrs import frozen
+
+from vlab import reading
+from vlab.analysis.summary import exact_mean
+from vlab.design.describe import Table
+from vlab.design.protocol import Protocol
+from vlab.reading import Place
+from vlab.report import sections
+from vlab.report.page import (
+    Block,
+    Folded,
+    Heading,
+    Marked,
+    Paragraph,
+    Picture,
+    page,
+    table,
+    templates,
+)
+from vlab.results.folder import PathLike, write_csv, writing
+from vlab.sweeps.grid import Grid
+from vlab.sweeps.tables import Tables
+from vlab.sweeps.values import label
+
+if TYPE_CHECKING:
+    from vlab.figures.canvas import Figure
+
+_ALT = "The results over the grid, with a column for each brain"
+_LISTED = 500  # rows of a table in the report
+
+
+@frozen(eq=False, repr=False)
+class Sweep:
+    """`protocol` is the one before any change. `folder` is where the results were saved."""
+
+    protocol: Protocol
+    _grid: Grid
+    _tables: Tables
+    _settings: str
+    _notes: tuple[str, ...]
+    folder: Path | None = None
+
+    @property
+    def brains(self) -> list[str]:
+        return [agent.name for agent in self._grid.agents]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.failures().is_empty():
+            return self._notes
+        first = self.failures().row(0, named=True)
+        return (
+            *self._notes,
+            f"A brain failed at {self.failures()['point'].n_unique():,} of the points. It has no "
+            f"summary there and its claims are undefined. At point {first['point']}: "
+            f"{first['error']}",
+        )
+
+    def points(self) -> pl.DataFrame:
+        """Each point's number, and its value on each axis."""
+        return self._grid.points()
+
+    def summary(self) -> pl.DataFrame:
+        """For each point, the summary that `vlab.run` gives there."""
+        return self._tables.sweep
+
+    def claims(self) -> pl.DataFrame:
+        """Which claims hold at each point, for each brain."""
+        return self._tables.claims
+
+    def failures(self) -> pl.DataFrame:
+        """The points at which a brain diverged or raised an error."""
+        return self._tables.failures
+
+    def endings(self) -> pl.DataFrame:
+        """At each point, each group's mean prediction for each scene of its last phase."""
+        keys = ["point", *(axis.name for axis in self._grid.axes), "brain"]
+        last = pl.col("phase") == pl.col("phase").last().over("point", "brain", "group")
+        scenes = self.summary().filter(last)
+        cells = scenes.group_by(*keys, "group", "phase", "context", "cues", maintain_order=True)
+        return cells.agg(exact_mean(pl.col("prediction")).alias("prediction"))
+
+    def overview(self) -> Table:
+        """Count the points at which each claim holds; without claims, give predictions' ranges."""
+        cells: dict[str, dict[str, Marked | str]] = {}
+        if self.protocol.claims:
+            counts = self.claims().group_by("claim", "brain", maintain_order=True)
+            for claim, brain, held, total in counts.agg(pl.col("holds").sum(), pl.len()).rows():
+                marked = Marked(f"{held:,} of {total:,}", "shown" if held else "absent")
+                cells.setdefault(claim, {})[brain] = marked
+        else:
+            value, scenes = (
+                pl.col("effect"),
+                self._shown().group_by("claim", "brain", maintain_order=True),
+            )
+            for scene, brain, low, high in scenes.agg(low=value.min(), high=value.max()).rows():
+                cells.setdefault(scene, {})[brain] = f"{low:.3f} to {high:.3f}"
+        head = "points at which it holds" if self.protocol.claims else "prediction, last phase"
+        rows: list = [[key, *(row.get(b, "") for b in self.brains)] for key, row in cells.items()]
+        return Table([head, *self.brains], rows)
+
+    def plot(self, axes: Sequence[str] | str | None = None) -> "Figure":
+        """Draw where each claim holds: over all axes, or over some, averaging out the others."""
+        from vlab.figures.sweep import sweep_figure
+
+        names = [axis.name for axis in self._grid.axes]
+        wanted = [axes] if isinstance(axes, str) else axes or names
+        chosen = dict.fromkeys(reading.known(n, Place("plot"), "axis", names) for n in wanted)
+        own = {
+            brain: [a.name for a in self._grid.axes if a.reaches(brain) and len(a.values) > 1]
+            for brain in self.brains
+        }
+        return sweep_figure(self._shown(), own, list(chosen), self.protocol.title)
+
+    def report(self) -> str:
+        """The report, as one self-contained HTML page."""
+        return self._report(self.plot().render())
+
+    def save(self, out: PathLike | None = None, *, force: bool = False) -> Path:
+        """Write the tables, figure and report into `out` or a new folder; return it."""
+        with writing(out, f"sweep-{self.protocol.name}", force) as folder:
+            self.write(folder.draft)
+        return folder.final
+
+    def write(self, folder: Path) -> None:
+        """Write every file into a folder that the caller has claimed."""
+        for name, rows in (("sweep", self.summary()), ("claims", self.claims())):
+            write_csv(rows, folder / f"{name}.csv")
+            rows.write_parquet(folder / f"{name}.parquet")
+        if len(self.failures()):
+            write_csv(self.failures(), folder / "failures.csv")
+        png = self.plot().render()
+        (folder / "figure.png").write_bytes(png)
+        (folder / "report.html").write_text(self._report(png), encoding="utf-8")
+        (folder / "sweep.json").write_text(self._settings, encoding="utf-8")
+
+    def __repr__(self) -> str:
+        axes = ", ".join(axis.name for axis in self._grid.axes)
+        return f"<Sweep of {self.protocol.name!r} over {axes}: {len(self._grid.serving):,} points>"
+
+    def _repr_html_(self) -> str:
+        blocks: list[Block] = [Picture(self.plot().render(dpi=100), _ALT), self.overview()]
+        blocks += map(Paragraph, self.notes)
+        return str(templates().get_template("blocks.html").module.show(blocks))  # type: ignore[attr-defined]
+
+    def _shown(self) -> pl.DataFrame:
+        """Give the claims, or where there are none the last phase in their shape."""
+        if self.protocol.claims:
+            return self.claims()
+        context = pl.when(pl.col("context") != "").then("in " + pl.col("context"))
+        cues = pl.col("cues").replace("", "no cue")
+        scene = pl.concat_str(
+            pl.col("group") + ":", cues, context, separator=" ", ignore_nulls=True
+        )
+        return self.endings().with_columns(claim=scene, effect="prediction")
+
+    def _report(self, png: bytes) -> str:
+        grid, protocol = self._grid, self.protocol
+        axes = [[axis.name, str(len(axis.values)), _listed(axis.values)] for axis in grid.axes]
+        each = self.claims().drop("protocol", "holds") if protocol.claims else self.endings()
+        cut = f", the first {_LISTED} of {len(each):,} rows" * (len(each) > _LISTED)
+        blocks: list[Block] = [
+            *sections.introduction(protocol),
+            Heading("Grid"),
+            Table(["varied", "values", ""], axes),
+            Paragraph(
+                f"{len(grid.serving):,} points. The design and parameters below hold for all "
+                "that is not varied. Claims are judged on mean predictions, with their margins."
+            ),
+            Heading("Results"),
+            Picture(png, _ALT),
+            self.overview(),
+            Folded(f"Point by point{cut}", [table(each.head(_LISTED))]),
+            *sections.notes(self.notes),
+            *sections.design(protocol),
+            *sections.parameters([agent.document for agent in grid.agents], protocol.seed),
+        ]
+        return page(f"Sweep: {protocol.title}", blocks)
+
+
+def _listed(values: Sequence[object]) -> str:
+    shown = values if len(values) <= 30 else [*values[:20], "...", values[-1]]
+    return ", ".join(map(label, shown))
