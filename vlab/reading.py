@@ -1,6 +1,7 @@
 """Checked values out of a user's TOML or JSON, with errors that say where they stood."""
 
 import math
+import re
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
@@ -104,7 +105,7 @@ def text(value: Any, place: Place) -> str:
 def name(value: Any, place: Place) -> str:
     """Check a label. A whole number serves as one, as in a group for each age."""
     label = str(value) if type(value) is int else " ".join(text(value, place).split())
-    if not 0 < len(label) <= MAX_NAME or not label.isprintable():
+    if not 0 < len(label) <= MAX_NAME or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", label):
         raise place.wrong(value, f"a name of 1 to {MAX_NAME} printable characters")
     return label
 
@@ -153,6 +154,7 @@ def flag(value: Any, place: Place) -> bool:
 
 
 def whole(value: Any, place: Place, low: int, high: int) -> int:
+    value = _unquoted(value)
     exact = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if not exact or isinstance(value, bool) or not low <= int(value) <= high:
         raise place.wrong(value, f"a whole number from {low:,} to {high:,}")
@@ -160,11 +162,19 @@ def whole(value: Any, place: Place, low: int, high: int) -> int:
 
 
 def number(value: Any, place: Place, low: float = -math.inf, high: float = math.inf) -> float:
+    value = _unquoted(value)
     numeric = isinstance(value, Real) and not isinstance(value, bool)
     if not numeric or not max(low, -1e300) <= value <= min(high, 1e300):
         span = f" from {low:g}" * math.isfinite(low) + f" to {high:g}" * math.isfinite(high)
         raise place.wrong(value, f"a number{span}")
     return float(value)
+
+
+def _unquoted(value: Any) -> Any:
+    """Take a plain number in quotes for that number."""
+    if isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,20}(\.[0-9]+)?\s*", value):
+        return float(value) if "." in value else int(value)
+    return value
 
 
 def age(value: Any, place: Place) -> float:

@@ -123,6 +123,7 @@ def test_an_error_locates_its_cell_for_programs():
 
 def test_a_file_from_notepad_reads_as_a_clean_one(tmp_path):
     messy = EXAMPLE.replace("title", "Title").replace('hippocampus" }', 'Hippocampus" }')
+    messy = messy.replace("sessions = 2", 'sessions = "2"')
     (tmp_path / "p.toml").write_text(messy, encoding="utf-8-sig", newline="\r\n")
     assert vlab.protocol(tmp_path / "p.toml").groups == vlab.protocol(EXAMPLE).groups
 

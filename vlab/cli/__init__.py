@@ -1,5 +1,6 @@
 """The command line: a thin shell over `vlab.commands`. Each command imports its work when run."""
 
+import io
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A mistake ends with its message and status 2, and no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # what we print is often redirected into a file
     app = App(
         name="vlab",
         help="A virtual conditioning lab. Try: vlab run renewal",

@@ -65,7 +65,7 @@ class Agent:
     def brain_of(self, keys: draws.Keys) -> Brain:
         """Make the brain of a squad, with each rat's own parameters."""
         values = self.drawn(keys).items()
-        return _with_values(self.brain, {k: v if len(keys) > 1 else v.item() for k, v in values})
+        return with_values(self.brain, {k: v if len(keys) > 1 else v.item() for k, v in values})
 
     def with_params(self, params: Mapping[str, Any], place: Place) -> "Agent":
         """Set parameters by "parameter" or "parameter.stimulus", to values or distributions."""
@@ -128,7 +128,8 @@ def _nested(brain: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     return changes
 
 
-def _with_values(brain: Any, values: Mapping[str, Any]) -> Any:
+def with_values(brain: Any, values: Mapping[str, Any]) -> Any:
+    """Copy a brain with new values by "parameter" or "parameter.stimulus"."""
     return attrs.evolve(brain, **_nested(brain, values)) if values else brain
 
 
@@ -137,7 +138,7 @@ def _checked(owner: Any, values: Mapping[str, Any], place: Place) -> Any:
     try:
         for name, value in _nested(owner, values).items():
             known[name].check(name, value)  # a plain attrs field has no validator of ours
-        return _with_values(owner, values)
+        return with_values(owner, values)
     except (VlabError, ValueError, TypeError) as error:  # attrs' own validators raise the last two
         raise place.error(str(error.args[0] if error.args else error)) from None
 

@@ -23,7 +23,7 @@ class Response:
 
     `rat` and `trial` are standard normal. `low` and `high` are set so that mean freezing is `floor`
     at p = 0 and `ceiling` at p = 1. For suppression, the rat presses at the rate `presses` before
-    the cue and at `presses * max(0, 1 - freezing / ceiling)` during it. Both counts are Poisson,
+    the cue and at `presses * max(0, 1 - freezing / silent_at)` during it. Both counts are Poisson,
     and a cue is only given to a rat that has pressed, so the ratio is always defined.
     """
 
@@ -32,6 +32,7 @@ class Response:
     between_sd: float = number(15.0, "[0, 200]", "spread between rats, in percent")
     within_sd: float = number(15.0, "[0, 200]", "spread between one rat's trials, in percent")
     presses: float = number(20.0, "[1, 500]", "mean lever presses in the period before a cue")
+    silent_at: float = number(75.0, "(0, 100]", "percent freezing at which lever pressing stops")
 
     def __attrs_post_init__(self) -> None:
         if self.floor >= self.ceiling:
@@ -78,11 +79,11 @@ class Response:
         return response
 
     def _ratio(self, freezing: Array, rats: draws.Keys, phase: str, trials: np.ndarray) -> Array:
-        silent = math.exp(-self.presses)
+        none = math.exp(-self.presses)
         share = draws.uniform(draws.stream(rats, f"before/{phase}"), trials)
-        before = _poisson(np.full_like(share, self.presses), silent + (1 - silent) * share)
+        before = _poisson(np.full_like(share, self.presses), none + (1 - none) * share)
         share = draws.uniform(draws.stream(rats, f"during/{phase}"), trials)
-        during = _poisson(self.presses * np.maximum(0, 1 - freezing / self.ceiling), share)
+        during = _poisson(self.presses * np.maximum(0, 1 - freezing / self.silent_at), share)
         return during / (during + np.maximum(before, 1))
 
 
