@@ -22,7 +22,6 @@ SCHEMA = {
     **dict.fromkeys(("n", "left_out"), pl.Int64),
     **dict.fromkeys(("text", "note"), pl.String),
 }
-NO_VARIANCE = "undefined: the scores do not vary between animals"
 
 
 def anova(
@@ -48,6 +47,7 @@ def anova(
         for column in ("brain", "group", "phase", "cues", "context", *factors)
     }
     if phases is not None:
+        phases = [phases] if isinstance(phases, str) else phases
         chosen = [reading.known(name, Place("phases"), "phase", names["phase"]) for name in phases]
         trials = trials.filter(pl.col("phase").is_in(chosen))
     times = ["session", "presentation"] if within == "auto" else [within]
@@ -66,7 +66,7 @@ def anova(
 
 
 class _Analysis:
-    """One ANOVA. Its layout is chosen on the first chunk: all the rats, unless there are very many."""
+    """One ANOVA. Its layout is chosen on the first chunk, which is usually all the rats."""
 
     def __init__(self, names: dict[str, list[str]], factors: tuple[str, ...], within: str) -> None:
         self.names, self.factors, self.within = names, factors, within
@@ -113,7 +113,7 @@ class _Analysis:
             yield {**common, "effect": "group", "text": f"undefined: {why}"}
         for term in terms:
             effect = [*(list(between)[i] for i in term.between), *(within[i] for i in term.within)]
-            yield {**common, "effect": " x ".join(effect), **_test(term, self.squares.error)}
+            yield {**common, "effect": " x ".join(effect), **f_row(term, self.squares.error)}
 
     def _read(self, part: pl.DataFrame) -> Rows:
         rat, groups = number_rats(part)
@@ -153,13 +153,13 @@ class _Analysis:
         )
 
 
-def _test(term: Term, all_error: float) -> dict[str, Any]:
+def f_row(term: Term, all_error: float) -> dict[str, Any]:
+    """Test one effect. `all_error` is the sum of the design's error terms."""
     from scipy.special import fdtrc
 
     df1, df2, epsilon = term.df1, term.df2, term.epsilon
     if not term.error:
-        text = NO_VARIANCE if df2 else "undefined: one animal in each group"
-        return {"df1": df1, "df2": df2, "text": text}
+        return {"df1": df1, "df2": df2, "text": wording.NO_VARIANCE if df2 else wording.ONE_ANIMAL}
     f = term.squares / df1 / (term.error / df2)
     partial = term.squares / (term.squares + term.error)
     corrected = float(fdtrc(df1 * epsilon, df2 * epsilon, f))

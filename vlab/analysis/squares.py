@@ -10,7 +10,7 @@ Results must not depend on threads, so nothing here leaves the order of a rounde
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -147,13 +147,11 @@ def _hypothesis(levels: tuple[int, ...], between: Axes, sizes: tuple[int, ...]) 
 
     The squared length of sqrt(n) * means in that span is (Lm)' (L diag(1/n) L')⁻¹ (Lm), type III.
     """
-    parts = [
-        np.tri(size - 1, size) - np.eye(size - 1, size, 1) * np.arange(1, size)[:, None]
-        if axis in between
-        else np.ones((1, size))
-        for axis, size in enumerate(levels)
-    ]
-    basis = reduce(np.kron, parts, np.ones((1, 1))) / np.sqrt(sizes)
+    basis: Array = np.ones((1, 1))
+    for axis, size in enumerate(levels):
+        helmert = np.tri(size - 1, size) - np.eye(size - 1, size, 1) * np.arange(1, size)[:, None]
+        basis = np.kron(basis, helmert if axis in between else np.ones((1, size))).astype(float)
+    basis /= np.sqrt(sizes)
     for index, row in enumerate(basis):  # Gram-Schmidt
         row -= np.einsum("h,hg->g", np.einsum("hg,g->h", basis[:index], row), basis[:index])
         row /= math.sqrt(np.square(row).sum())

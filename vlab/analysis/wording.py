@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+NO_VARIANCE = "undefined: the scores do not vary between animals"
+ONE_ANIMAL = "undefined: only one animal in a group"
+
 _MOST = 6
 
 
@@ -36,3 +39,15 @@ def f_test(df1: float, df2: float, f: float, p: float, eta2: float, epsilon: flo
     dfs = f"{degrees(df1 * epsilon)}, {degrees(df2 * epsilon)}"
     corrected = f", ε = {fraction(epsilon)}" * (epsilon < 1)
     return f"F({dfs}) = {f:.2f}, {p_value(p)}, ηp² = {fraction(eta2)}{corrected}"
+
+
+def t_test(df: float, t: float, p: float) -> str:
+    return f"t({degrees(df)}) = {signed(t)}, {p_value(p)}"
+
+
+def signed(value: float, digits: int = 2) -> str:
+    return f"{round(value, digits) + 0:.{digits}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def interval(confidence: float, low: float, high: float, digits: int) -> str:
+    return f"{confidence:.0%} CI [{signed(low, digits)}, {signed(high, digits)}]"

@@ -1,10 +1,12 @@
 """The statistics section of a report, for simulated and real animals."""
 
+from typing import Any
+
 import polars as pl
 
 from vlab.analysis import wording
 from vlab.design.describe import Table
-from vlab.report.page import Block, Bullets, Folded, Heading, Paragraph
+from vlab.report.page import Block, Bullets, Folded, Heading, Marked, Paragraph
 
 SIMULATED = (
     "Simulated p-values depend on the response model: its floor, ceiling and spreads decide how "
@@ -16,11 +18,27 @@ _ANOVA = (
     "stats.csv also has the uncorrected ones. ηp² is partial eta squared. No p is adjusted for the "
     "number of tests, unless it says so."
 )
+_TESTS = (
+    "Each claim is tested on each animal's mean response, by a t test that pairs the scores of the "
+    "same animal. A difference is positive where the claim's first side has more conditioned "
+    "responding (more freezing, or a lower suppression ratio). It supports the claim if it is "
+    "positive with a two-sided p below .05. A claim of sameness has two one-sided tests against "
+    "the bound shown, and one that allows a tie has one. A claim of several parts needs them all."
+)
+_MARKS = {
+    "supported": ("✓ supported", "shown"),
+    "not supported": ("✗ not supported", "absent"),
+    "reversed": ("✗ reversed", "reversed"),
+}
 
 
-def blocks(stats: pl.DataFrame, *, simulated: bool) -> list[Block]:
-    """Write out the table that `anova` gives."""
+def blocks(
+    stats: pl.DataFrame, tests: pl.DataFrame | None = None, *, simulated: bool
+) -> list[Block]:
+    """Write out the tables that `anova` and `claim_tests` give."""
     section: list[Block] = [Heading("Statistics"), Paragraph(SIMULATED * simulated)]
+    if tests is not None and len(tests):
+        section += [tests_table(tests), Paragraph(_TESTS)]
     if stats.is_empty():
         return [*section, Paragraph("There is no score to analyse.")]
     section.append(Paragraph(_ANOVA))
@@ -38,6 +56,19 @@ def anova_table(stats: pl.DataFrame) -> Table:
         rows.append([f"{phase} ({wording.animals(n)})" * (phase != last), effect, text])
         last = phase
     return Table(["phase", "effect", "test"], rows)
+
+
+def tests_table(tests: pl.DataFrame) -> Table:
+    """Lay out the tests by claim, and by brain where there are several."""
+    several = tests["brain"].n_unique() > 1
+    rows: list[Any] = []
+    for (claim,), own in tests.partition_by("claim", as_dict=True).items():
+        parts = own["part"].n_unique() > 1
+        for index, row in enumerate(own.iter_rows(named=True)):
+            mark = Marked(*_MARKS.get(row["result"], ("–", "undefined")))
+            text = f"part {row['part']}: " * parts + row["text"]
+            rows.append([claim * (not index), *[row["brain"]] * several, mark, text])
+    return Table(["claim", *["brain"] * several, "result", "test"], rows)
 
 
 def _anova(stats: pl.DataFrame) -> list[Block]:

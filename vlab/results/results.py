@@ -1,6 +1,6 @@
 """The results of a run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,9 +10,13 @@ import polars as pl
 
 from vlab import reading
 from vlab.analysis import observed
+from vlab.analysis.across_groups import across_groups
+from vlab.analysis.anova import anova
+from vlab.analysis.claim_tests import claim_tests
 from vlab.analysis.claims import judge_claims
 from vlab.analysis.summary import summarise
 from vlab.design.protocol import Protocol
+from vlab.design.read import from_document
 from vlab.errors import VlabError
 from vlab.lab.minds import Minds
 from vlab.reading import Place
@@ -61,6 +65,29 @@ class Results:
     def claims(self) -> pl.DataFrame:
         """Which of the protocol's claims hold for which brain."""
         return self._claims
+
+    def stats(self, within: str = "auto", phases: Sequence[str] | None = None) -> pl.DataFrame:
+        """A mixed ANOVA of each phase, over sessions or presentations, or one over `phases`.
+
+        `within` is "auto", "presentation", "session" or "phase".
+        """
+        if within == "auto" and phases is None:
+            return self._stats
+        return anova(self.table, tuple(self.protocol.factors), within, phases)
+
+    def claim_tests(self) -> pl.DataFrame:
+        """A test and a confidence interval for each claim, on the responses."""
+        return self._claim_tests
+
+    def across_groups(self, **score: Any) -> pl.DataFrame:
+        """A one-way ANOVA and t tests of one score for each rat, written as in a claim.
+
+        For example, `across_groups(phase="test", minus={"phase": "extinction"})`.
+        """
+        protocol = self.protocol
+        document = {**protocol.document, "expect": [{"high": score, "low": 0}]}
+        (claim,) = from_document(document, "score", procedure=protocol.procedure).claims
+        return across_groups(self.table, claim.parts[0].first)
 
     def observed(self) -> pl.DataFrame:
         """The protocol's observed means, each beside every brain's mean prediction."""
@@ -166,6 +193,14 @@ class Results:
     @cached_property
     def _claims(self) -> pl.DataFrame:
         return judge_claims(self.protocol, self.brains, self.table, self.insides)
+
+    @cached_property
+    def _stats(self) -> pl.DataFrame:
+        return anova(self.table, tuple(self.protocol.factors))
+
+    @cached_property
+    def _claim_tests(self) -> pl.DataFrame:
+        return claim_tests(self.protocol.claims, self.table, self.protocol.measure)
 
     @cached_property
     def _observed(self) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from vlab.report import sections
+from vlab.report import sections, statistics
 from vlab.report.page import Block, Heading, Paragraph, Picture, page, table, templates
 from vlab.results.folder import write_csv, write_json
 
@@ -21,6 +21,8 @@ def write_run(results: "Results", folder: Path) -> None:
     tables: dict[str, pl.DataFrame | pl.LazyFrame] = {
         "summary": results.summary(),
         "claims": results.claims(),
+        "stats": results.stats(),
+        "claim_tests": results.claim_tests(),
     }
     if results.summary()["n"].sum() <= CSV_ROWS:
         tables["trials"] = results.table
@@ -51,7 +53,7 @@ def pictures(results: "Results") -> dict[str, bytes]:
         "insides": (results.plot_insides, len(results.insides())),
         "graph": (results.plot_graph, len(results.links())),
     }
-    return {name: plot().render() for name, (plot, wanted) in plots.items() if wanted}  # type: ignore[operator]
+    return {name: plot().render() for name, (plot, wanted) in plots.items() if wanted}
 
 
 def report(results: "Results", drawn: dict[str, bytes]) -> str:
@@ -63,6 +65,7 @@ def report(results: "Results", drawn: dict[str, bytes]) -> str:
         Picture(drawn["figure"], _MAIN),
         *sections.claims(results.claims()),
         *sections.notes(results.notes),
+        *statistics.blocks(results.stats(), results.claim_tests(), simulated=True),
     ]
     if "observed" in drawn:
         blocks += [
