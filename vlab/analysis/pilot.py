@@ -1,0 +1,153 @@
+"""Calibrating the response model from pilot data, without assuming any brain.
+
+The spreads are found by the method of simulated moments. They are those with which the response
+model, held at the pilot's own mean on each trial, gives the pilot's variance between animals and
+its covariance between one animal's trials. That allows for the floor and the ceiling, which hide
+part of the spread, and works for either measure.
+"""
+
+import math
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+import polars as pl
+
+from vlab import draws
+from vlab.analysis import wording
+from vlab.analysis.chunks import Index
+from vlab.analysis.summary import CELL, RAT
+from vlab.brains.interface import Array
+from vlab.errors import VlabError
+from vlab.rats.response import Response
+
+LEAST_ANIMALS = 4
+_FEW_ANIMALS = 20
+_EDGE = 0.05  # the response model's means stay this far inside the scale
+_WIDEST = 200.0
+_RATS, _LEVELS, _ROUNDS = 4000, 25, 30
+
+
+class Calibration(NamedTuple):
+    response: Response
+    note: str
+
+
+class _Pilot(NamedTuple):
+    """Arrays over scores. `mean` and `n` are of the score's cell: one trial of one group."""
+
+    rat: Index
+    group: Index
+    response: Array
+    mean: Array
+    n: Index
+
+    def moments(self, variance: Array, shared: Array) -> tuple[float, float]:
+        """Sum the scores' variances, and the products of each animal's different `shared` parts."""
+        products = np.square(np.bincount(self.rat, shared)).sum() - np.square(shared).sum()
+        return float(variance.sum()), float(products)
+
+
+def calibrate(trials: pl.DataFrame, measure: str, base: Response, name: str) -> Calibration:
+    """Fit what the pilot can tell, and keep the rest of `base`."""
+    pilot = _read(trials)
+    animals = len(np.unique(pilot.rat))
+    if animals < LEAST_ANIMALS or np.abs(pilot.response - pilot.mean).max() < 1e-9:
+        raise VlabError(
+            f"{name}: has too little to calibrate from. A pilot needs at least {LEAST_ANIMALS} "
+            "animals, with scores that differ between animals of one group on the same trial."
+        )
+    between, within = _spreads(pilot, measure, base)
+    found, kept = {"between_sd": between, "within_sd": within}, []
+    if np.bincount(pilot.rat).max() < 2:
+        kept.append("With one score for each animal, only the two spreads' total is the pilot's.")
+    if measure == "freezing":
+        found["ceiling"] = ceiling = min(_ceiling(pilot), 100 - _EDGE)
+        naive = _naive(trials)
+        if naive is not None and naive < ceiling / 2:
+            found["floor"] = max(naive, _EDGE)
+        else:
+            kept.append("It has no first trial of conditioning to give a floor, so that is kept.")
+        if ceiling < found.get("floor", base.floor) + 1:
+            raise VlabError(
+                f"{name}: its highest mean freezing, {ceiling:.1f}%, is no higher than the floor. "
+                "Use a pilot in which the animals were conditioned."
+            )
+        kept.append("The pilot's highest mean is taken to be full conditioning.")
+    else:
+        kept.append("Ratios cannot tell the floor, ceiling or rate of pressing, so those are kept.")
+    if animals < _FEW_ANIMALS:
+        kept.append("So few animals give rough spreads, and power's interval leaves that out.")
+    found = {key: round(value, 2) for key, value in found.items()}
+    values = ", ".join(f"{key} = {value:g}" for key, value in found.items())
+    source = f"The pilot {name} ({wording.animals(animals)}) sets each brain's response model"
+    return Calibration(attrs.evolve(base, **found), " ".join([f"{source}: {values}.", *kept]))
+
+
+def _read(trials: pl.DataFrame) -> _Pilot:
+    def number(keys: tuple[str, ...]) -> pl.Expr:
+        return pl.struct(pl.col(keys).to_physical()).rank("dense").cast(pl.Int64) - 1
+
+    scored = trials.filter(pl.col("response").is_not_nan()).filter(pl.len().over(CELL) > 1)
+    numbered = scored.select(
+        rat=number(RAT), group=number(RAT[:2]), cell=number(CELL), response="response"
+    )
+    rat, group, cell, response = (column.to_numpy() for column in numbered)
+    n = np.bincount(cell)[cell]
+    return _Pilot(rat, group, response, np.bincount(cell, response)[cell] / n, n)
+
+
+def _spreads(pilot: _Pilot, measure: str, base: Response) -> tuple[float, float]:
+    residuals = (pilot.response - pilot.mean) * np.sqrt(pilot.n / (pilot.n - 1))
+    variance, covariance = pilot.moments(np.square(residuals), residuals)
+    repeated = np.bincount(pilot.rat).max() > 1
+    keys = draws.rat_keys(0, "pilot", np.arange(_RATS))
+    predictions = np.linspace(0, 1, _LEVELS).repeat(2)[:, None] * np.ones(_RATS)
+    ceiling = 100 - _EDGE if measure == "freezing" else base.ceiling
+    total, share = 20.0, (base.between_sd / base.spread) ** 2 if base.spread else 0.5
+    share = 0.5 if repeated else share
+    for _ in range(_ROUNDS):
+        between, within = total * math.sqrt(share), total * math.sqrt(1 - share)
+        model = Response(
+            floor=_EDGE, ceiling=ceiling, between_sd=between, within_sd=within, presses=base.presses
+        )
+        pairs = model.draw(predictions, measure, keys, "pilot").reshape(_LEVELS, 2, _RATS)
+        means = pairs.mean(axis=(1, 2))
+        pairs -= means[:, None, None]
+        curves = (
+            np.square(pairs).mean(axis=(1, 2)),
+            np.sqrt(pairs.prod(axis=1).mean(axis=1).clip(0)),
+        )
+        order = np.argsort(means)
+        expected = pilot.moments(*(np.interp(pilot.mean, means[order], c[order]) for c in curves))
+        growth = variance / expected[0]
+        total = min(max(total * math.sqrt(growth), 0.1), _WIDEST)
+        if repeated and expected[1] > 0:
+            share = min(max(share * covariance / expected[1] / growth, 1e-4), 1)
+    return total * math.sqrt(share), total * math.sqrt(1 - share)
+
+
+def _ceiling(pilot: _Pilot) -> float:
+    """Estimate the highest mean. The highest of many noisy means would be too high.
+
+    So each animal gives its score on the trial where the rest of its group is highest, and the
+    groups that are not clearly below the best are averaged.
+    """
+    others = (pilot.mean * pilot.n - pilot.response) / (pilot.n - 1)
+    order = np.lexsort((-others, pilot.rat))
+    best = order[np.unique(pilot.rat[order], return_index=True)[1]]
+    group, scores = pilot.group[best], pilot.response[best]
+    sizes = np.bincount(group)
+    means = np.bincount(group, scores) / sizes
+    variance = np.square(scores - means[group]).sum() / max(len(scores) - len(sizes), 1)
+    top = means.argmax()
+    near = means >= means[top] - 2 * np.sqrt(variance * (1 / sizes + 1 / sizes[top]))
+    return float(scores[near[group]].mean())
+
+
+def _naive(trials: pl.DataFrame) -> float | None:
+    """Average the animals' very first trial, where that is in a phase with a US."""
+    shocked = (pl.col("us") > 0).any().over(*RAT, "phase")
+    firsts = trials.filter(shocked & (pl.int_range(pl.len()).over(RAT) == 0), trial=1)
+    scores = firsts["response"].drop_nulls().drop_nans().to_numpy()
+    return float(scores.mean()) if len(scores) >= LEAST_ANIMALS else None

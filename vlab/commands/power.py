@@ -1,0 +1,212 @@
+"""`vlab power`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+import polars as pl
+
+from vlab import reading
+from vlab.analysis.claims import judge
+from vlab.analysis.pilot import calibrate
+from vlab.analysis.power import MOST_FAILED, curve_sizes, outcomes, power_curve, untestable
+from vlab.brains.interface import Array
+from vlab.commands.setup import Brains, Setup, set_up
+from vlab.design.protocol import Protocol, Selector
+from vlab.design.read import ProtocolLike, overridden
+from vlab.errors import VlabError
+from vlab.lab import replicate
+from vlab.lab.simulate import ROWS_ON_DISK, count_rows
+from vlab.rats.read import Settings
+from vlab.reading import Place
+from vlab.results.folder import PathLike, writing
+from vlab.results.power import Power
+from vlab.results.record import RunRecord
+from vlab.workers import Progress, cores, in_order
+
+if TYPE_CHECKING:
+    from vlab.data.read import Source
+
+SUBJECTS = (4, 8, 12, 16, 24, 32)
+MAX_SUBJECTS = MAX_REPLICATIONS = 100_000
+MAX_OUTCOMES = 10_000_000  # brains times claims times sizes times replications
+
+
+def power(
+    protocol: ProtocolLike,
+    brains: Brains = None,
+    *,
+    subjects: int | Iterable[int] | None = None,
+    replications: int = 1000,
+    target: float = 0.8,
+    pilot: "Source | None" = None,
+    pilot_options: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    set: Settings = (),
+    jobs: int = 1,
+    out: PathLike | bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Power:
+    """Find how often each claim's test succeeds, for each brain and group size.
+
+    subjects: the group sizes to tabulate. The curve has the sizes in between too.
+    replications: how many times to run the experiment.
+    target: the power for which to find the smallest group.
+    pilot: real animals' data, from which to calibrate the response model. `pilot_options` say how
+        to read it, as for `vlab.analyze`.
+
+    The rest are as for `vlab.run`.
+    """
+    sizes = _sizes(subjects)
+    replications = reading.whole(replications, Place("replications"), 1, MAX_REPLICATIONS)
+    if not 0 < reading.number(target, Place("target")) < 1:
+        raise Place("target").wrong(target, "a proportion between 0 and 1, such as 0.8")
+    setup = set_up(protocol, brains, None, seed, set)
+    setup = setup._replace(protocol=overridden(setup.protocol, sizes[-1]))
+    cores(jobs)
+    _check(setup, len(sizes), replications)
+    if pilot is not None:
+        setup = _calibrated(setup, pilot, pilot_options or {})
+    elif pilot_options:
+        raise VlabError("options for reading data were given, but no pilot. Add --pilot FILE.")
+    work = partial(_simulate, setup, sizes, replications, float(target), jobs, progress)
+    if out is False or out is None:
+        return work()
+    with writing(None if out is True else out, f"power-{setup.protocol.name}", force) as folder:
+        (results := work()).write(folder.draft)
+    return attrs.evolve(results, folder=folder.final)
+
+
+def _sizes(subjects: int | Iterable[int] | None) -> tuple[int, ...]:
+    many = isinstance(subjects, Iterable) and not isinstance(subjects, str)
+    sizes = SUBJECTS if subjects is None else subjects if many else [subjects]
+    checked = {reading.whole(size, Place("subjects"), 2, MAX_SUBJECTS) for size in sizes}  # type: ignore[union-attr]
+    return tuple(sorted(checked)) or SUBJECTS
+
+
+def _check(setup: Setup, sizes: int, replications: int) -> None:
+    protocol, agents, _ = setup
+    if not protocol.claims:
+        raise VlabError(
+            f"{protocol.name}: has no claim whose power could be found. Add an [[expect]] with "
+            "the comparison that you plan to test."
+        )
+    if all(reasons := [untestable(claim) for claim in protocol.claims]):
+        raise VlabError(
+            f"{protocol.name}: no claim can be tested on responses. For the first, {reasons[0]}. "
+            "Add an [[expect]] that compares two groups, cues or phases."
+        )
+    counts = {
+        "trials": (count_rows(protocol, agents), ROWS_ON_DISK),
+        "tests": (len(agents) * len(protocol.claims) * sizes, MAX_OUTCOMES),
+    }
+    for what, (each, limit) in counts.items():
+        if each * replications > limit:
+            raise VlabError(
+                f"{protocol.name}: {replications:,} replications come to {each * replications:,} "
+                f"{what}, over the limit of {limit:,}. Use fewer replications, subjects or brains."
+            )
+
+
+def _calibrated(setup: Setup, pilot: "Source", options: Mapping[str, Any]) -> Setup:
+    from vlab.data.read import read_data
+
+    data, measure = read_data(pilot, **options), setup.protocol.measure
+    if data.measure != measure:
+        raise VlabError(
+            f"{data.name}: was read as {data.measure}, but the protocol measures {measure}. If the "
+            f"pilot does too, add --measure {measure}."
+        )
+    bases = dict.fromkeys(agent.response for agent in setup.agents)
+    found = {base: calibrate(data.trials, measure, base, data.name) for base in bases}
+    agents = tuple(attrs.evolve(a, response=found[a.response].response) for a in setup.agents)
+    notes = dict.fromkeys(calibration.note for calibration in found.values())
+    return Setup(setup.protocol, agents, (*setup.notes, *notes, *data.notes))
+
+
+def _simulate(
+    setup: Setup,
+    asked: tuple[int, ...],
+    replications: int,
+    target: float,
+    jobs: int,
+    progress: Progress | None,
+) -> Power:
+    protocol, agents, notes = setup
+    sizes, seeds = curve_sizes(asked), replicate.replication_seeds(protocol.seed, replications)
+    tasks = [lot for agent in agents for lot in replicate.replications(protocol, agent, seeds)]
+    labels = {"brain": [a.name for a in agents], "claim": [c.text for c in protocol.claims]}
+    shape, columns = (len(agents), len(protocol.claims)), np.searchsorted(sizes, asked)
+    hits, failed = np.zeros((2, *shape, len(sizes)), np.int64)
+    supported, p = (np.empty((*shape, replications, len(asked)), kind) for kind in (bool, float))
+    predicted: dict[Selector, Array] = {}
+    done = 0
+    for found in in_order(partial(outcomes, sizes), tasks, jobs, progress):
+        brain, first = divmod(done, replications)
+        lot = np.s_[brain, :, first : first + found.p.shape[1]]
+        done += found.p.shape[1]
+        hits[brain] += found.supported.sum(axis=1)
+        failed[brain] += np.isnan(found.p).sum(axis=1)
+        supported[lot], p[lot] = found.supported[..., columns], found.p[..., columns]
+        for selector, sums in found.predicted.items():
+            predicted.setdefault(selector, np.zeros((len(agents), 2)))[brain] += sums
+    estimates = {**power_curve(hits, failed, replications), "failed": failed}
+    curve = _table({**labels, "subjects": sizes}, estimates)
+    each = _table(
+        {**labels, "replication": range(1, replications + 1), "subjects": asked},
+        {"seed": np.broadcast_to(np.c_[seeds], p.shape), "supported": supported, "p": p},
+    )
+    return Power(
+        record=RunRecord(
+            protocol,
+            tuple(agent.document for agent in agents),
+            (*notes, *_notes(protocol, curve, replications)),
+        ),
+        subjects=asked,
+        seeds=tuple(seeds),
+        target=target,
+        curve=curve,
+        verdicts=_table(labels, {"verdict": _verdicts(protocol, predicted, len(agents))}),
+        replications=each.with_columns(supported=pl.when(pl.col("p") >= 0).then("supported")),
+    )
+
+
+def _table(axes: Mapping[str, Sequence[Any]], values: Mapping[str, Any]) -> pl.DataFrame:
+    """Give a row to each entry of some arrays, labelled along each axis."""
+    places = np.indices([len(labels) for labels in axes.values()], np.uint32)
+    keys = {
+        name: pl.Series(labels).gather(place.ravel())
+        for (name, labels), place in zip(axes.items(), places, strict=True)
+    }
+    return pl.DataFrame(keys | {k: v.ravel() for k, v in values.items()}, nan_to_null=True)
+
+
+def _verdicts(protocol: Protocol, predicted: Mapping[Selector, Array], brains: int) -> Any:
+    """Judge each claim on the predictions of all replications, as (brains, claims)."""
+    means = {
+        s: sums[:, 0] / np.where(sums[:, 1], sums[:, 1], np.nan) for s, sums in predicted.items()
+    }
+    verdicts = [
+        ["untestable"] * brains if untestable(claim) else judge(claim, means.__getitem__)[1]
+        for claim in protocol.claims
+    ]
+    return np.array(verdicts).T
+
+
+def _notes(protocol: Protocol, curve: pl.DataFrame, replications: int) -> list[str]:
+    notes = []
+    largest = curve.filter(pl.col("subjects") == pl.col("subjects").max())
+    for claim in protocol.claims:
+        failing = largest.filter(pl.col("failed") > MOST_FAILED * replications, claim=claim.text)
+        if why := untestable(claim):
+            notes.append(f'"{claim.text}" cannot be tested on responses: {why}.')
+        elif len(failing):
+            brains = ", ".join(failing["brain"])
+            notes.append(
+                f'The test of "{claim.text}" is often undefined under {brains}, so no group size '
+                "is given. Run a failed replication alone to see why."
+            )
+    return notes
