@@ -1,0 +1,58 @@
+"""`vlab score`."""
+
+from functools import partial
+
+import attrs
+
+from vlab.brains.registry import brain_names
+from vlab.commands.setup import Brains
+from vlab.design.read import overridden
+from vlab.lab.simulate import check_size
+from vlab.rats import read as rats
+from vlab.rats.read import Settings
+from vlab.results.folder import PathLike, writing
+from vlab.scoring.catalogue import Protocols, choose
+from vlab.scoring.cells import RATS, score_protocol
+from vlab.scoring.scoreboard import Row, Scoreboard
+from vlab.workers import Progress, cores, in_order
+
+
+def score(
+    brains: Brains = None,
+    *,
+    protocols: Protocols = None,
+    seed: int | None = None,
+    set: Settings = (),
+    jobs: int = 1,
+    out: PathLike | bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Scoreboard:
+    """Score brains on the phenomena, and correlate them with the published means.
+
+    brains: as for `run`; by default every installed one.
+    protocols: protocols as for `run`, or bundled folders such as "inhibition/", "phenomena/" and
+        "published/"; by default the last two. The lab chooses how many rats each needs.
+    seed: for all protocols; 0 by default.
+
+    The other arguments are those of `run`.
+    """
+    entries = choose(protocols, 0 if seed is None else seed)
+    agents = rats.agents(brain_names() if brains is None else brains, set)
+    cores(jobs)
+    designs = [entry.protocol for entry in entries]
+    for design in designs:
+        check_size(overridden(design, subjects=RATS[0]), agents[:1], on_disk=False)
+
+    def scored() -> Scoreboard:
+        cells = in_order(partial(score_protocol, agents), designs, jobs, progress)
+        rows = [Row(*entry, found) for entry, found in zip(entries, cells, strict=True)]
+        documents = [agent.document for agent in agents]
+        return Scoreboard(rows, documents, designs[0].seed)
+
+    if out is False or out is None:
+        return scored()
+    with writing(None if out is True else out, "score", force) as folder:
+        board = attrs.evolve(scored(), folder=folder.final)
+        board.write(folder.draft)
+    return board

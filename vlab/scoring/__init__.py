@@ -1,0 +1,1 @@
+"""The scoreboard: every brain against every phenomenon and published experiment."""

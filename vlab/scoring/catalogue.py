@@ -1,0 +1,81 @@
+"""The protocols on which brains are scored, by family."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from vlab.bundled import bundled
+from vlab.design import read as designs
+from vlab.design.protocol import Protocol
+from vlab.design.read import ProtocolLike
+from vlab.errors import VlabError
+
+PUBLISHED, OTHER = "published", "other"
+FAMILIES = {
+    "acquisition": "Acquisition",
+    "extinction": "Extinction and recovery",
+    "cue_competition": "Cue competition",
+    "inhibition": "Inhibition",
+    "discrimination": "Discrimination and generalisation",
+    "pre_exposure": "Pre-exposure",
+    "higher_order": "Higher-order conditioning",
+    "lesion_and_development": "Lesion and development",
+    PUBLISHED: "Published means",
+    OTHER: "Other protocols",
+}
+"""Each family's folder and heading, in the scoreboard's order."""
+
+Protocols = Iterable[ProtocolLike] | ProtocolLike | None
+
+
+class Entry(NamedTuple):
+    protocol: Protocol
+    family: str
+
+
+def catalogue() -> dict[str, str]:
+    """Map the name of each phenomenon and published experiment to its family."""
+    folders = {name: path.parent.name for name, path in bundled("protocols").items()}
+    return {name: each for each in FAMILIES for name in folders if folders[name] == each}
+
+
+def choose(sources: Protocols, seed: int | None = None) -> list[Entry]:
+    """Read protocols, by default the catalogue's. A folder, such as "inhibition/", is all in it."""
+    families = catalogue()
+    if sources is None:
+        sources = ["phenomena/", "published/"]
+    elif isinstance(sources, str | os.PathLike | Mapping | Protocol):
+        sources = [sources]
+    entries: dict[str, Entry] = {}
+    for source in sources:
+        names = _members(source) if isinstance(source, str) else []
+        # A file in the working folder must not stand in for a protocol of the catalogue.
+        found = [_bundled(name) for name in names] or [designs.protocol(source)]
+        for protocol in found:
+            name = protocol.name
+            ours = name in families and protocol == _bundled(name)
+            entry = Entry(
+                designs.overridden(protocol, seed=seed), families[name] if ours else OTHER
+            )
+            if not protocol.claims and not protocol.observed:
+                raise VlabError(f"{name}: has nothing to score. Add [[expect]] or [[observed]].")
+            if entries.setdefault(name, entry) != entry:
+                raise VlabError(f"two protocols are called {name!r}. Rename one's file.")
+    if not entries:
+        raise VlabError("no protocol was given. Name one, or leave the option out for them all.")
+    return sorted(entries.values(), key=lambda entry: list(FAMILIES).index(entry.family))
+
+
+def _members(folder: str) -> list[str]:
+    """List a bundled folder. Its slash is needed only where a protocol has the same name."""
+    paths = bundled("protocols")
+    if folder in paths:
+        return []
+    folder = folder.removesuffix("/").removeprefix("phenomena/")
+    if folder == "phenomena":
+        return [name for name, family in catalogue().items() if family != PUBLISHED]
+    return [name for name, path in paths.items() if path.parent.name == folder]
+
+
+def _bundled(name: str) -> Protocol:
+    return designs.from_text(bundled("protocols")[name].read_text(encoding="utf-8"), name)

@@ -1,0 +1,102 @@
+"""The scoreboard's page. It runs no script: a cell is a link, and a style rule opens its target."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from vlab.design import describe
+from vlab.design.describe import Table
+from vlab.figures.canvas import PALETTE
+from vlab.report import sections
+from vlab.report.page import Block, Folded, Marked, Paragraph, templates
+from vlab.scoring.catalogue import FAMILIES
+from vlab.scoring.cells import Cell
+from vlab.scoring.estimates import Verdict
+from vlab.scoring.plots import DASH_ARRAYS, observed_plot, phases_plot
+
+if TYPE_CHECKING:
+    from vlab.scoring.scoreboard import Row, Scoreboard
+
+MARKS = {"shown": "✓", "absent": "·", "reversed": "✗", "undefined": "–", "refused": "n/a"}
+
+
+def totals_table(board: "Scoreboard") -> Table:
+    """Lay out each brain's totals, without the columns that have nothing to say."""
+    totals = board.totals()
+    counted = [name for name in MARKS if totals[name].sum()]
+    fitted = totals["mean_r"].count() > 0
+    rows = [
+        [row["brain"], *(str(row[name]) for name in counted), *[_r(row["mean_r"])] * fitted]
+        for row in totals.iter_rows(named=True)
+    ]
+    return Table(["brain", *counted, *["mean r"] * fitted], rows)
+
+
+def report(board: "Scoreboard") -> str:
+    sheets = [_sheet(row, f"p{index}") for index, row in enumerate(board.rows)]
+    template = templates().get_template("scoreboard.html")
+    return template.render(
+        title="Which theory predicts which effect",
+        brains=board.brains,
+        sheets=sheets,
+        totals=board.totals().to_dicts(),
+        marks=MARKS,
+        r=_r,
+        palette=PALETTE,
+        dashes=DASH_ARRAYS,
+        ending=[*sections.notes(board.notes), *sections.parameters(board.agents, board.seed)],
+    )
+
+
+def _sheet(row: "Row", name: str) -> dict[str, Any]:
+    """Gather what opens for one protocol: its design once, and a view for each brain."""
+    protocol, family, cells = row
+    plots = []
+    if protocol.claims:
+        plots.append(phases_plot(protocol, cells, f"{name}a"))
+    if protocol.observed:
+        plots.append(observed_plot(protocol.observed, cells, f"{name}b"))
+    head, groups = describe.design_table(protocol)
+    design: list[Block] = [
+        Table([head[0], *head[2:]], [[each[0], *each[2:]] for each in groups]),  # rats vary by cell
+        Paragraph(protocol.about),
+        Paragraph(protocol.source and f"Source: {protocol.source}"),
+    ]
+    if protocol.procedure is None:
+        design.append(Folded("Timeline", [describe.timeline(protocol)]))
+    views = [
+        {"id": f"{name}-{index}", "brain": brain, "cell": cell, **_view(row, cell)}
+        for index, (brain, cell) in enumerate(cells.items())
+    ]
+    return {
+        "protocol": protocol,
+        "family": FAMILIES[family],
+        "plots": plots,
+        "design": design,
+        "views": views,
+    }
+
+
+def _view(row: "Row", cell: Cell) -> dict[str, Any]:
+    verdict = cell.verdict.verdict if cell.verdict else "refused"
+    doubt = "?" * bool(cell.verdict and not cell.verdict.settled)
+    r = cell.fit.r if cell.fit else math.nan
+    shade = 0 if math.isnan(r) else round(3 * r)
+    return {
+        "verdict": Marked(MARKS[verdict] + doubt, verdict),
+        "fit": Marked(_r(r), f"r{shade}") if cell.rats else Marked(MARKS["refused"], "refused"),
+        "claims": [
+            (claim.text, Marked(_effect(found), found.verdict))
+            for claim, found in zip(row.protocol.claims, cell.claims, strict=False)
+        ],
+    }
+
+
+def _effect(found: Verdict) -> str:
+    if math.isnan(found.effect):
+        return found.verdict
+    error = f" ± {found.error:.3f}" * (found.error >= 0.0005)
+    return f"{found.verdict} ({round(found.effect, 3) + 0:+.3f}{error})"
+
+
+def _r(r: float | None) -> str:
+    return "–" if r is None or math.isnan(r) else f"{round(r, 2) + 0:.2f}"
