@@ -21,3 +21,8 @@ def test_a_huge_design_is_cut_down_and_says_so():
     figure = vlab.run(design, "rw", subjects=1).plot("prediction")
     assert [axes.get_title() for axes in figure.axes][::11] == ["phase 1", "phase 20"]
     assert any("At most 12 phases" in text.get_text() for text in figure.texts)
+
+
+def test_a_figure_takes_the_size_that_a_journal_asks_for():
+    figure = vlab.run("renewal", ["rw", "redish"]).plot(title="", size=(7, 4))
+    assert figure.get_size_inches() == pytest.approx([7, 4])

@@ -19,6 +19,7 @@ DASHES: tuple[Any, ...] = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 INK, FAINT = "#222222", "#666666"
 DPI = 150
+GAPS = (0.22, 0.3)  # inches between panels, across and down
 _LETTER = 0.066  # inches, at 8 points
 
 
@@ -75,17 +76,19 @@ def grid(
     keys: Sequence[Line2D] = (),
     note: str = "",
     height: float = 1.35,
-    gaps: tuple[float, float] = (0.22, 0.3),
+    gaps: tuple[float, float] = GAPS,
     margins: tuple[float, float, float, float] = (0.35, 0.15, 0.55, 0.95),
+    size: tuple[float, float] | None = None,
 ) -> tuple[Figure, list[list[Axes]]]:
     """Lay out named rows of panels under a title and a legend, with a note below.
 
     Sizes are in inches: `gaps` across and down, `margins` at the top, right, bottom and left. The
-    layout is arithmetic, because matplotlib's layout engines double the time to draw.
+    layout is arithmetic, because matplotlib's layout engines double the time to draw. With a
+    `size`, `widths` are taken as they are and the rows fill its height, within reason.
     """
     top, right, bottom, left = margins
     gap = gaps[0] * (len(widths) - 1)
-    stretch = max(1, (4.6 - left - right - gap) / sum(widths))
+    stretch = 1 if size else max(1, (4.6 - left - right - gap) / sum(widths))
     width = left + sum(widths) * stretch + gap + right
     title, note = plain(title, letters(width - 0.3, 11.8), 3), plain(note, letters(width, 8), 4)
     longest = max((len(str(entry.get_label())) for entry in keys), default=0)
@@ -93,6 +96,8 @@ def grid(
     heading = 0.1 + (0.2 * len(title.splitlines()) + 0.05) * bool(title)
     above = heading + 0.19 * math.ceil(len(keys) / across) + top
     below = bottom + 0.14 * len(note.splitlines())
+    if size:
+        height = min(max((size[1] - above - below + gaps[1]) / len(rows) - gaps[1], 0.8), 3.2)
     total = above + len(rows) * (height + gaps[1]) - gaps[1] + below
     figure = Figure((width, total), facecolor="white")
     inches = figure.dpi_scale_trans
@@ -112,9 +117,9 @@ def grid(
             weight="bold", rotation=90, ha="center", va="center", transform=inches,
         )  # fmt: skip
         row = []
-        for size in (each * stretch for each in widths):
-            row.append(_panel(figure, (x / width, y / total, size / width, height / total)))
-            x += size + gaps[0]
+        for wide in (each * stretch for each in widths):
+            row.append(_panel(figure, (x / width, y / total, wide / width, height / total)))
+            x += wide + gaps[0]
         panels.append(row)
     return figure, panels
 

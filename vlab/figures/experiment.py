@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from attrs import frozen
+from attrs import evolve, frozen
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -18,6 +18,7 @@ _AXES = {
     "suppression": ("Suppression ratio", (0, 0.25, 0.5)),
     "prediction": ("Prediction", (0, 0.5, 1)),
 }
+_LEFT, _RIGHT = 0.95, 0.2
 _SERIES = ["group", "context", "cues"]
 
 
@@ -29,12 +30,7 @@ class _Phase:
     series: dict[tuple[str, str, str], str]
     stimuli: list[str]
     length: int
-
-    @property
-    def width(self) -> float:
-        if self.length == 1:
-            return float(np.clip(0.3 * len(self.series) + 0.15 * len(self.stimuli) + 0.3, 1, 4))
-        return float(np.clip(0.9 + 0.3 * np.sqrt(self.length), 1.3 + 0.2 * len(self.stimuli), 4.2))
+    width: float  # inches
 
 
 def experiment_figure(
@@ -43,11 +39,13 @@ def experiment_figure(
     measure: str,
     title: str = "",
     phases: Sequence[str] | None = None,
+    size: tuple[float, float] | None = None,
 ) -> Figure:
     """Draw group means with their standard errors; a single test gets bars and each rat's point.
 
     `measure` is "freezing" or "suppression", or "prediction" for the brains' own noiseless output.
-    `phases` gives the panels and their order.
+    `phases` gives the panels and their order. `size` is (width, height) in inches; the figure is
+    larger only if its panels would be too small to read.
     """
     column = "prediction" if measure == "prediction" else "response"
     error = pl.lit(0.0) if measure == "prediction" else pl.col("sem").fill_null(0)
@@ -59,6 +57,10 @@ def experiment_figure(
     present = scored["phase"].unique(maintain_order=True).to_list()
     names = [name for name in phases or present if name in present]
     columns = [_phase(name, scored.filter(phase=name)) for name in _ends(names, MAX_PHASES)]
+    if size:
+        room = size[0] - _LEFT - _RIGHT - canvas.GAPS[0] * (len(columns) - 1)
+        scale = max(room / sum(phase.width for phase in columns), 0.55)
+        columns = [evolve(phase, width=phase.width * scale) for phase in columns]
     points = _points(trials, [phase.name for phase in columns if phase.length == 1], column)
     tint = dict(zip(groups, canvas.colours(min(len(groups), MAX_GROUPS)), strict=False))
 
@@ -77,7 +79,8 @@ def experiment_figure(
         keys=[canvas.key(g, color=c, linewidth=4) for g, c in tint.items() if len(groups) > 1],
         note=" ".join(notes),
         height=1.35 if len(brains) > 1 else 1.9,
-        margins=(0.36 + 0.15 * key_rows, 0.2, 0.68, 0.95),
+        margins=(0.36 + 0.15 * key_rows, _RIGHT, 0.68, _LEFT),
+        size=size,
     )
     name, ticks = _AXES[measure]
     cells = means.partition_by("brain", "phase", as_dict=True)
@@ -107,7 +110,12 @@ def _phase(name: str, means: pl.DataFrame) -> _Phase:
     series = {row: (row[2] or "no cue") + f" in {row[1]}" * moves for row in rows.iter_rows()}
     stimuli = list(dict.fromkeys(series.values()))[:MAX_STIMULI]
     kept = {row: stimulus for row, stimulus in series.items() if stimulus in stimuli}
-    return _Phase(name, kept, stimuli, int(means["presentation"].to_numpy().max()))
+    length = int(means["presentation"].to_numpy().max())
+    if length == 1:
+        width = np.clip(0.3 * len(kept) + 0.15 * len(stimuli) + 0.3, 1, 4)
+    else:
+        width = np.clip(0.9 + 0.3 * np.sqrt(length), 1.3 + 0.2 * len(stimuli), 4.2)
+    return _Phase(name, kept, stimuli, length, float(width))
 
 
 def _ends(names: list[str], most: int) -> list[str]:

@@ -35,7 +35,7 @@ class Batch:
 
     def run(self, watch: bool = False) -> list[Record]:
         groups = [group for group in self.protocol.groups if group.name in self.worlds]
-        alone = self.protocol.procedure is not None or not _fits_a_squad(self.agent)
+        alone = self.protocol.procedure is not None or not fits_a_squad(self.agent)
         squads = [range(n, n + 1) for n in self.subjects] if alone else [self.subjects]
         return [record for rats in squads for record in self._run_together(groups, rats, watch)]
 
@@ -98,7 +98,7 @@ def batches(
 
 
 def squad_size(agent: Agent, trials: int) -> int:
-    limit = getattr(agent.brain, "squad_limit", SQUAD_RATS) if _fits_a_squad(agent) else 64
+    limit = getattr(agent.brain, "squad_limit", SQUAD_RATS) if fits_a_squad(agent) else 64
     return max(1, min(limit, SQUAD_RATS, SQUAD_ROWS // trials))
 
 
@@ -126,5 +126,5 @@ def worlds(protocol: Protocol, agent: Agent) -> dict[str, World]:
     return found
 
 
-def _fits_a_squad(agent: Agent) -> bool:
+def fits_a_squad(agent: Agent) -> bool:
     return not agent.varying or getattr(agent.brain, "per_rat", False)

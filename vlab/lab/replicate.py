@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from vlab import draws
 from vlab.brains.interface import World
 from vlab.design.protocol import Group, Protocol
-from vlab.lab.experiment import PROCEDURE_RATS, Batch, _fits_a_squad, follow, squad_size, worlds
+from vlab.lab.experiment import PROCEDURE_RATS, Batch, fits_a_squad, follow, squad_size, worlds
 from vlab.lab.record import Record
 from vlab.lab.squad import Squad
 from vlab.lab.table import Tabulator
@@ -44,7 +44,7 @@ class Replications:
         `subject` counts from 0, on through the replications.
         """
         protocol = self.protocol
-        together = protocol.procedure is None and _fits_a_squad(self.agent)
+        together = protocol.procedure is None and fits_a_squad(self.agent)
         for records in self._together(groups) if together else self._apart(groups):
             for record in records:
                 record.blocks = [block for block in record.blocks if block.phase in phases]

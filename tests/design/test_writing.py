@@ -1,0 +1,12 @@
+import pytest
+
+from vlab.design.trials import parse_trials
+from vlab.design.writing import write_trials
+from vlab.reading import Place
+
+
+@pytest.mark.parametrize(
+    "written", ["", "3 (A+ then 2 A&B-@C), 4 B? then +(1e-07), -", "2 (5 (A+(0.5), ?))"]
+)
+def test_trials_are_written_as_they_were_read(written):
+    assert write_trials(parse_trials(written, Place(""), None)) == written
