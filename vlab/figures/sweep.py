@@ -149,7 +149,8 @@ def _map(axes: Axes, cells: pl.DataFrame, steps: Sequence[pl.Series], scale: Nor
     _ticks(axes.xaxis, across, _WIDTH)
     _ticks(axes.yaxis, up)
     canvas.label(axes, across.name, up.name)
-    axes.yaxis.set_label_coords(-0.48 / _WIDTH, 0.5)
+    longest = max(len(tick.get_text()) for tick in axes.get_yticklabels())
+    axes.yaxis.set_label_coords(-(0.13 + 0.062 * longest) / _WIDTH, 0.5)
 
 
 def _positions(cells: pl.DataFrame, steps: pl.Series) -> np.ndarray:

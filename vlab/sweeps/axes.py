@@ -1,7 +1,7 @@
 """The left-hand side of `--vary`: which parameter of a brain, or which value of the protocol."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -104,6 +104,30 @@ def edited(protocol: Protocol, changes: Iterable[tuple[Axis, Any]]) -> dict[str,
                 table[group] = value
         row[target.key] = table
     return document
+
+
+def flattened(protocol: Protocol, axes: Iterable[Axis]) -> Iterator[str]:
+    """Note each axis that removes a difference between groups, which claims may rest on."""
+    for axis in axes:
+        target = axis.target
+        if isinstance(target, str) or any(isinstance(value, Mapping) for value in axis.values):
+            continue
+        groups = [group for group in protocol.groups if group.name in target.groups]
+        owners = [g if target.phase is None else g.phases[target.phase] for g in groups]
+        if len({_present(owner, target, axis.values[0]) for owner in owners} - {()}) > 1:
+            yield (
+                f"{axis.name} differs between groups in the protocol, and the sweep makes it the "
+                f"same in all. To vary one group alone, write {axis.name}.{groups[0].name}."
+            )
+
+
+def _present(owner: Any, target: Target, sample: Any) -> Any:
+    """Give the value that an axis replaces in a group or phase, or () if it leaves it alone."""
+    if target.trial:
+        return owner.trials.counts[target.trial] or ()
+    if target.key == "trials" and not isinstance(sample, str):
+        return tuple(times for mix in owner.trials.mixes for times, _ in mix)
+    return getattr(owner, target.key, ())
 
 
 def _counted(order: Order, count: int, target: Target, protocol: Protocol, place: Place) -> Order:

@@ -70,7 +70,8 @@ class OwnCode:
         file = _file(module)
         if file is None or _is_library(file):
             return [module.__name__]
-        self.modules.append(module)
+        if file.suffix == ".py":  # a compiled module cannot travel
+            self.modules.append(module)
         used = (v if isinstance(v, ModuleType) else _home(v) for v in list(vars(module).values()))
         return [file.read_bytes(), *(m for m in used if (f := _file(m)) and not _is_library(f))]
 

@@ -17,7 +17,7 @@ from vlab.lab.admission import admit, refusal
 from vlab.lab.simulate import check_size
 from vlab.rats import read as rats
 from vlab.rats.agent import Agent
-from vlab.sweeps.axes import Axis, Target, edited
+from vlab.sweeps.axes import Axis, Target, edited, flattened
 from vlab.sweeps.values import POINTS, label
 
 PROTOCOLS = 10_000  # versions of the protocol
@@ -64,7 +64,7 @@ def lay_out(
     versions = list(_versions(protocol, shared, len(agents) * _size(axes) // _size(shared)))
     steps = dict(zip((axis.name for axis in axes), _steps(axes), strict=True))
     runs: list[Run] = []
-    kept, serving, notes = [], [], []
+    kept, serving, notes = [], [], list(flattened(protocol, axes))
     for agent in agents:
         own = [axis for axis in axes if axis.target == agent.name]
         refusals = (refusal(version, agent) for _, version in versions)

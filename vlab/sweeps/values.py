@@ -16,6 +16,7 @@ POINTS = 100_000  # in a grid, and so also along one axis
 _TOKEN = re.compile(r"""^\s*"[^"]*"|(?<=[,=])\s*"[^"]*"|(?:^|(?<=,))\s*'[^']*'|[][(){},]""")
 _QUANTITY = re.compile(r"([-+]?(?:\d{1,20}\.?\d{0,20}|\.\d{1,20})(?:[eE][-+]?\d\d?)?)\s*([a-z]*)")
 _DOTS = ("...", "…")
+_RATIOS = 1000  # an exact product outgrows any number that a user can type long before this
 
 
 def read_values(given: Any, place: Place) -> tuple[Any, ...]:
@@ -77,10 +78,11 @@ def _series(before: list[str], after: list[str], place: Place) -> list[str]:
         step, ratio = value - previous, Fraction(1)
         if len(before) == 3 and previous and numbers[0] * value == previous**2:
             step, ratio = Fraction(0), value / previous
+        if step and (end - value) / step > POINTS:
+            raise place.error(f"has too many values. Give 1 to {POINTS:,}.")
         whole = all(match[1].lstrip("+-").isdigit() for match in matches)
         between: list[str] = []
-        # A product's fraction grows with each step, so a series of them is cut short sooner.
-        while ratio > 0 and len(between) <= (POINTS if step else 1000):
+        while ratio > 0 and (step or len(between) < _RATIOS):
             value, gap = value * ratio + step, end - value
             if value == end:
                 return between
@@ -88,8 +90,6 @@ def _series(before: list[str], after: list[str], place: Place) -> list[str]:
                 break
             number = int(value) if whole and value.denominator == 1 else float(value)
             between.append(f"{number}{matches[0][2]}")
-        if len(between) > POINTS:
-            return between
     raise place.error(
         "the dots do not lead to the value after them. Write equal steps, as in 10,20,...,90, or "
         "equal ratios, as in 1,2,4,...,64, all in one unit."

@@ -1,0 +1,1 @@
+"""Designs written for other simulators, turned into protocols with the same meaning."""
