@@ -1,5 +1,7 @@
 """The command line: a thin shell over `vlab.commands`. Each command imports its work when run."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -23,6 +25,11 @@ _COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A mistake ends with its message and status 2, and no traceback."""
+    if arguments is None:
+        # The libraries make some 300,000 objects that never die. Scanning them again and again
+        # while they load, and once more at exit, would take a fifth of a small run's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # what we print is often redirected into a file
     app = App(

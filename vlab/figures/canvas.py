@@ -5,13 +5,14 @@ import math
 import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import matplotlib.figure
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
+from matplotlib.transforms import Affine2D, Transform
 
 # Okabe & Ito's palette, which stays distinct for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#999933")
@@ -68,7 +69,29 @@ def legend(owner: Any, keys: Sequence[Line2D], **options: Any) -> None:
     owner.legend(keys, [entry.get_label() for entry in keys], **{**style, **options})
 
 
+class Box(NamedTuple):
+    """A panel's place, in inches from the figure's lower left corner."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
 def grid(
+    rows: Sequence[str], widths: Sequence[float], **options: Any
+) -> tuple[Figure, list[list[Axes]]]:
+    """Make a `layout`, with axes in each box."""
+    figure, boxes = layout(rows, widths, **options)
+    return figure, [[_panel(figure, box) for box in row] for row in boxes]
+
+
+def in_inches(figure: Figure) -> Transform:
+    """Place things by inches, in a way that survives resizing and bbox_inches="tight"."""
+    return Affine2D().scale(*(1 / figure.get_size_inches())) + figure.transFigure
+
+
+def layout(
     rows: Sequence[str],
     widths: Sequence[float],
     *,
@@ -79,7 +102,7 @@ def grid(
     gaps: tuple[float, float] = GAPS,
     margins: tuple[float, float, float, float] = (0.35, 0.15, 0.55, 0.95),
     size: tuple[float, float] | None = None,
-) -> tuple[Figure, list[list[Axes]]]:
+) -> tuple[Figure, list[list[Box]]]:
     """Lay out named rows of panels under a title and a legend, with a note below.
 
     Sizes are in inches: `gaps` across and down, `margins` at the top, right, bottom and left. The
@@ -100,7 +123,7 @@ def grid(
         height = min(max((size[1] - above - below + gaps[1]) / len(rows) - gaps[1], 0.8), 3.2)
     total = above + len(rows) * (height + gaps[1]) - gaps[1] + below
     figure = Figure((width, total), facecolor="white")
-    inches = figure.dpi_scale_trans
+    inches = in_inches(figure)
     figure.text(0.15, total - 0.12, title, size=11, weight="bold", va="top", transform=inches)
     figure.text(0.15, 0.08, note, size=7.5, color=FAINT, va="bottom", transform=inches)
     if keys:
@@ -118,7 +141,7 @@ def grid(
         )  # fmt: skip
         row = []
         for wide in (each * stretch for each in widths):
-            row.append(_panel(figure, (x / width, y / total, wide / width, height / total)))
+            row.append(Box(x, y, wide, height))
             x += wide + gaps[0]
         panels.append(row)
     return figure, panels
@@ -145,10 +168,11 @@ def label(axes: Axes, x: str = "", y: str = "", below: float = 0.24) -> None:
     axes.yaxis.set_label_coords(-0.36 / width, 0.5)
 
 
-def _panel(figure: Figure, box: tuple[float, float, float, float]) -> Axes:
-    axes = figure.add_axes(box)
+def _panel(figure: Figure, box: Box) -> Axes:
+    width, height = figure.get_size_inches()
+    axes = figure.add_axes((box.x / width, box.y / height, box.width / width, box.height / height))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.spines[["left", "bottom"]].set(color=FAINT, linewidth=0.7)
+    axes.spines[["left", "bottom"]].set(edgecolor=FAINT, linewidth=0.7)
     axes.tick_params(labelsize=7.5, color=FAINT, labelcolor=INK, length=2.5, width=0.7, pad=2)
     axes.set_title("", y=1)
     for axis in (axes.xaxis, axes.yaxis):

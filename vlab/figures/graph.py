@@ -1,14 +1,11 @@
 """What one rat has learned, drawn as a graph of causes, cues, contexts and the US."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from vlab.figures import canvas
-from vlab.figures.canvas import INK, PALETTE, Figure
+from vlab.figures.canvas import PALETTE, Box, Figure
+from vlab.figures.sketch import Sketch
 
 MAX_GROUPS, MAX_EDGES = 6, 28
 _COLUMN = {"cue": 0.12, "context": 0.12, "us": 0.92}  # causes stand between
@@ -30,21 +27,22 @@ def graph_figure(links: pl.DataFrame, title: str = "") -> Figure:
         canvas.key("US" if kind == "us" else kind, color=fill, linewidth=8)
         for kind, fill in _FILL.items()
     ]
-    figure, panels = canvas.grid(
+    figure, boxes = canvas.layout(
         brains, [2.3] * len(groups), title=title, keys=keys, note=note, height=1.3,
         gaps=(0.3, 0.25), margins=(0.35, 0.15, 0.2, 0.5),
     )  # fmt: skip
-    for brain, row in zip(brains, panels, strict=True):
+    sketch = Sketch(figure)
+    for brain, row in zip(brains, boxes, strict=True):
         own = links.filter(pl.col("weight").is_finite(), brain=brain)
         scale = np.abs(own["weight"].to_numpy()).max(initial=1)
-        for group, axes in zip(groups, row, strict=True):
-            _draw(axes, own.filter(group=group), scale)
-            if row is panels[0]:
-                canvas.heading(axes, group)
-    return figure
+        for group, box in zip(groups, row, strict=True):
+            _draw(sketch, box, own.filter(group=group), scale)
+            if row is boxes[0]:
+                sketch.heading(box, group)
+    return sketch.finish()
 
 
-def _draw(axes: Axes, links: pl.DataFrame, scale: float) -> None:
+def _draw(sketch: Sketch, box: Box, links: pl.DataFrame, scale: float) -> None:
     strength = pl.col("weight").abs() / scale
     strong = strength.rank("ordinal", descending=True) <= MAX_EDGES
     edges = [
@@ -60,20 +58,14 @@ def _draw(axes: Axes, links: pl.DataFrame, scale: float) -> None:
         for x, column in columns.items()
         for index, node in enumerate(column)
     }
-    lines = LineCollection(
-        [_path(places[source], places[target]) for source, target, _ in edges],
-        colors=[PALETTE[weight < 0] for _, _, weight in edges],
-        linewidths=[0.2 + 3 * abs(weight) / scale for _, _, weight in edges],
-        alpha=0.7,
-    )
-    axes.add_collection(lines, autolim=False)
-    for (kind, name), (x, y) in places.items():
-        box: dict[str, Any] = {"boxstyle": "round,pad=0.25", "linewidth": 0}
-        box["facecolor"] = _FILL.get(kind, _FILL["cause"])
-        axes.text(
-            x, y, canvas.plain(name, 12), size=7, color=INK, ha="center", va="center", bbox=box
-        )
-    axes.set_axis_off()
+    for source, target, weight in edges:
+        path = box[:2] + _path(places[source], places[target]) * box[2:]
+        sketch.line(*path.T, (PALETTE[weight < 0], 0.7), 0.2 + 3 * abs(weight) / scale)
+    for (kind, name), place in places.items():
+        fill = _FILL.get(kind, _FILL["cause"])
+        frame = {"boxstyle": "round,pad=0.25", "linewidth": 0, "facecolor": fill}
+        x, y = box[:2] + place * box[2:]
+        sketch.text(x, y, canvas.plain(name, 12), size=7, bbox=frame)
 
 
 def _path(start: np.ndarray, end: np.ndarray) -> np.ndarray:
