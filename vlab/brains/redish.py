@@ -67,7 +67,7 @@ class Redish:
         "updates those it has (a rule borrowed from Gershman, Blei & Niv, 2010)."
     )
     per_rat: ClassVar[bool] = True
-    squad_limit: ClassVar[int] = 4096
+    squad_limit: ClassVar[int] = 1024  # keeps the states of a squad near the processor
 
     def start(self, world: World, keys: Keys) -> State:
         rats, features = len(keys), len(world.stimuli) + 1

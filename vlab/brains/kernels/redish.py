@@ -29,14 +29,18 @@ def classify(
     """
     winners = used.copy()
     distances = np.empty(prototypes.shape[1])
+    attention = np.empty(len(x))
     for rat in range(len(used)):
+        for i in range(len(x)):
+            attention[i] = resting[rat, i] + urgency[rat] * (1 - resting[rat, i])
         nearest = np.inf
         for k in range(used[rat]):
             distance = 0.0
             for i in range(len(x)):
-                attention = resting[rat, i] + urgency[rat] * (1 - resting[rat, i])
-                apart = attention * (x[i, rat] - prototypes[rat, k, i, 0])
+                apart = attention[i] * (x[i, rat] - prototypes[rat, k, i, 0])
                 distance += apart * apart * prototypes[rat, k, i, 1]
+                if distance > nearest + TIE:
+                    break
             distances[k] = distance
             nearest = min(nearest, distance)
         must_choose = impaired[rat] or used[rat] >= params[rat, 1]

@@ -1,0 +1,45 @@
+"""HeiDI: how excitation and inhibition determine ideo-motion."""
+
+from typing import ClassVar
+
+from attrs import frozen
+
+from vlab.brains.arrays import presence
+from vlab.brains.elemental import overshoot_notes
+from vlab.brains.interface import Array, Scene, World
+from vlab.brains.network import Links, Network, active_nodes
+from vlab.brains.params import PerStimulus, by_stimulus, per_stimulus
+from vlab.draws import Keys
+
+
+@frozen(kw_only=True)
+class HeiDI(Network):
+    """Links run both ways between stimuli and the US (Honey, Dwyer & Iliescu, 2020).
+
+    For each node i that is present, the US included, and every other node j, with s the salience:
+
+    V_ij += s_i * (s_j * [j is present] - sum of V_kj over the nodes k present)
+    comb(S) = (sum of V_i,US over S) * (1 + sum of V_US,i over S)
+    prediction = comb(the stimuli present) + sum of V_in * comb({n}), i present and n absent
+    """
+
+    salience: PerStimulus = per_stimulus(0.4, "[0, 1]", "salience of each stimulus", free=True)
+
+    squad_limit: ClassVar[int] = 1024  # 330 MB at the limit of 100 cues and 100 contexts
+
+    def notes(self, world: World) -> list[str]:
+        return super().notes(world) + overshoot_notes(world, by_stimulus(self.salience, world))
+
+    def start(self, world: World, keys: Keys) -> Links:
+        return Links(*self._naive(world, keys))
+
+    def predict(self, state: Links, scene: Scene) -> Array:
+        from vlab.brains.kernels.heidi import respond
+
+        return respond(state.links, presence(scene))
+
+    def learn(self, state: Links, scene: Scene, us: Array) -> Links:
+        from vlab.brains.kernels.heidi import update
+
+        update(state.links, state.salience, active_nodes(scene, us))
+        return state

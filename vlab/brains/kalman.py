@@ -1,0 +1,62 @@
+"""The Kalman filter as a theory of conditioning."""
+
+from itertools import combinations
+from typing import ClassVar
+
+import numpy as np
+from attrs import define, frozen
+
+from vlab.brains.arrays import by_rat, presence
+from vlab.brains.elemental import Elemental, Weights, filled
+from vlab.brains.interface import Array, Insides, Scene, World
+from vlab.brains.params import Number, number
+from vlab.draws import Keys
+
+
+@define
+class State(Weights):
+    covariance: Array  # (rats, stimuli, stimuli)
+    params: Array  # (rats, 2): the variances of noise and of diffusion
+
+    @property
+    def variance(self) -> Array:
+        return self.covariance.diagonal(axis1=1, axis2=2)
+
+
+@frozen(kw_only=True)
+class Kalman(Elemental):
+    """The rat tracks drifting weights, and how unsure it is of them (Dayan & Kakade, 2001).
+
+    With x the presence of each stimulus, in this order:
+
+    prediction = x . w
+    C += diffusion_variance * identity
+    k = C x / (x . C x + noise_variance)
+    w += k * (us - prediction)
+    C -= k (C x)'
+    """
+
+    prior_variance: Number = number(1.0, "(0, inf)", "uncertainty about a weight at the start")
+    noise_variance: Number = number(1.0, "(0, inf)", "expected noise in the US", free=True)
+    diffusion_variance: Number = number(0.01, "[0, inf)", "drift of a weight each trial", free=True)
+
+    shown: ClassVar[dict[str, str]] = {"variance": "variance"}
+    squad_limit: ClassVar[int] = 1024  # 330 MB at the limit of 100 cues and 100 contexts
+
+    def start(self, world: World, keys: Keys) -> State:
+        prior = by_rat(len(keys), self.prior_variance)[:, :, None] * np.eye(len(world.stimuli))
+        params = by_rat(len(keys), self.noise_variance, self.diffusion_variance)
+        return State(filled(0.0, world, keys), prior, params)
+
+    def learn(self, state: State, scene: Scene, us: Array) -> State:
+        from vlab.brains.kernels.kalman import update
+
+        error = us - self.predict(state, scene)
+        update(state.weights.T, state.covariance, presence(scene), error, state.params)
+        return state
+
+    def insides(self, state: State, scene: Scene, us: float | None) -> Insides:  # type: ignore[override]
+        pairs = combinations(enumerate(scene.world.stimuli), 2)
+        matrix = state.covariance[0]
+        covariance = {f"{a}, {b}": float(matrix[i, j]) for (i, a), (j, b) in pairs if matrix[i, j]}
+        return {**super().insides(state, scene, us), "covariance": covariance}
