@@ -12,7 +12,8 @@ from vlab.rats import read as rats
 from vlab.rats.read import Settings
 from vlab.results.folder import PathLike, writing
 from vlab.scoring.catalogue import Protocols, choose
-from vlab.scoring.cells import RATS, score_protocol
+from vlab.scoring.cells import score_protocol
+from vlab.scoring.estimates import BLOCKS
 from vlab.scoring.scoreboard import Row, Scoreboard
 from vlab.workers import Progress, cores, in_order
 
@@ -42,7 +43,7 @@ def score(
     cores(jobs)
     designs = [entry.protocol for entry in entries]
     for design in designs:
-        check_size(overridden(design, subjects=RATS[0]), agents[:1], on_disk=False)
+        check_size(overridden(design, subjects=BLOCKS), agents[:1], on_disk=False)
 
     def scored() -> Scoreboard:
         cells = in_order(partial(score_protocol, agents), designs, jobs, progress)

@@ -49,7 +49,9 @@ def scoreboard_figure(
     if len(published):
         few = pl.when(pl.col("points") <= 2).then(pl.lit("* ")).otherwise(pl.lit(""))
         lines = _lines(published.with_columns(title=few + pl.col("title")), "protocol", _fit)
-        mean = _Line("Mean r, without *", tuple(_Box(text=_r(r)) for r in totals["mean_r"]), True)
+        mean = _Line(
+            "Mean r, without *", tuple(_Box(text=short(r)) for r in totals["mean_r"]), True
+        )
         sections.append([_Line("Correlation with published means", bold=True), *lines, mean])
     columns = _balanced(sections)
 
@@ -102,10 +104,11 @@ def _fit(row: dict[str, Any]) -> _Box:
     if not row["rats"]:
         return _Box(*_VERDICTS["refused"])
     r = row["r"] or 0
-    return _Box(_R((r + 1) / 2), text=_r(row["r"]), ink="white" if abs(r) > 0.7 else INK)
+    return _Box(_R((r + 1) / 2), text=short(row["r"]), ink="white" if abs(r) > 0.7 else INK)
 
 
-def _r(r: float | None) -> str:
+def short(r: float | None) -> str:
+    """Write a number of about 1 or less in few letters."""
     if r is None:
         return "–"
     return f"{round(r, 2) + 0:.2f}".replace("1.00", "1").replace("0.", ".")

@@ -49,11 +49,10 @@ def choose(sources: Protocols, seed: int | None = None) -> list[Entry]:
     entries: dict[str, Entry] = {}
     for source in sources:
         names = _members(source) if isinstance(source, str) else []
-        # A file in the working folder must not stand in for a protocol of the catalogue.
-        found = [_bundled(name) for name in names] or [designs.protocol(source)]
+        found = [read_bundled(name) for name in names] or [designs.protocol(source)]
         for protocol in found:
             name = protocol.name
-            ours = name in families and protocol == _bundled(name)
+            ours = name in families and protocol == read_bundled(name)
             entry = Entry(
                 designs.overridden(protocol, seed=seed), families[name] if ours else OTHER
             )
@@ -77,5 +76,6 @@ def _members(folder: str) -> list[str]:
     return [name for name, path in paths.items() if path.parent.name == folder]
 
 
-def _bundled(name: str) -> Protocol:
+def read_bundled(name: str) -> Protocol:
+    """Read a bundled protocol, even where a file in the working folder has its name."""
     return designs.from_text(bundled("protocols")[name].read_text(encoding="utf-8"), name)

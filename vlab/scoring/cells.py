@@ -1,5 +1,6 @@
 """One protocol under every brain, with as many rats as each needs."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -22,9 +23,8 @@ from vlab.rats.agent import Agent
 from vlab.scoring import estimates
 from vlab.scoring.estimates import BLOCKS, Fit, Verdict
 
-RATS = (16, 64, 256, 1024, 4096)  # in each group, round by round; multiples of BLOCKS
-_ROWS = 2_000_000  # of trials at once, and the most for one brain after its first round
-_SQUADS = 8  # a brain that needs small squads is a slow one, and gets no more of them in a group
+_GROWTH, _SQUADS = 4, 10  # of a group from round to round, and the most squads in it
+_ROWS = 5_000_000  # of trials at once
 
 
 @frozen(eq=False)
@@ -52,7 +52,7 @@ def score_protocol(agents: Sequence[Agent], protocol: Protocol) -> dict[str, Cel
         cells[agent.name] = Cell(notes=(f"{agent.name}: {reason}",) if reason else ())
         if reason is None:
             waiting[agent.name] = _rounds(protocol, agent)
-    for rats in RATS:
+    for rats in sorted({rats for rounds in waiting.values() for rats in rounds}):
         design = overridden(protocol, subjects=rats)
         due = [agent for agent in agents if rats in waiting.get(agent.name, ())]
         together = max(1, _ROWS // count_rows(design, agents[:1]))
@@ -65,15 +65,18 @@ def score_protocol(agents: Sequence[Agent], protocol: Protocol) -> dict[str, Cel
 
 
 def _rounds(protocol: Protocol, agent: Agent) -> list[int]:
-    """Choose group sizes, by rules that do not depend on the machine's speed.
+    """Choose group sizes. The size of a brain's squads, and not the clock, tells how slow it is.
 
     A few rats can all miss a rare outcome, such as a state that splits in one order of trials out
     of twenty, and their standard error would not show it. So verdicts start with many rats.
     """
     squad, trials = squad_size(agent, 1), count_rows(overridden(protocol, subjects=1), [agent])
-    sizes = [n for n in RATS if n * trials <= _ROWS and n <= _SQUADS * squad] or [RATS[0]]
-    least = min(sizes[-1], 256) if protocol.claims and squad >= 256 else 0
-    return [n for n in sizes if n >= least]
+    most = min(_SQUADS * squad, _ROWS // trials)
+    first = min(math.ceil(squad / 256), most // BLOCKS) if protocol.claims else 1
+    sizes = [BLOCKS * max(first, 1)]
+    while sizes[-1] * _GROWTH <= most:
+        sizes.append(sizes[-1] * _GROWTH)
+    return sizes
 
 
 def _measure(protocol: Protocol, agents: Sequence[Agent]) -> dict[str, Cell]:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from vlab.brains.interface import Array
 from vlab.design.protocol import Observed, Protocol
 from vlab.figures.canvas import PALETTE
-from vlab.figures.sketch import Panel, Series, frame, sketch
+from vlab.figures.svg import Panel, Series, drawing, frame
 from vlab.scoring.cells import Cell
 
 DASH_ARRAYS = ("none", "6 3", "2 2", "8 2 2 2", "1 4", "12 5")
@@ -58,7 +58,7 @@ def phases_plot(protocol: Protocol, cells: Mapping[str, Cell], name: str) -> Plo
         return np.concatenate([values, np.full(length - len(values), np.nan)])
 
     by_brain = {
-        brain: sketch(
+        brain: drawing(
             panels, name, [padded(own.get(k, np.zeros(0)), longest[k]) for k in order], "prediction"
         )
         for brain, own in curves.items()
@@ -83,7 +83,7 @@ def observed_plot(observed: Observed, cells: Mapping[str, Cell], name: str) -> P
     panels = [Panel("", series, observed.x)]
 
     def drawn(heights: Array, label: str, top: float) -> Markup:
-        return sketch(panels, name, [heights[indices] for indices in chosen], label, (0, top))
+        return drawing(panels, name, [heights[indices] for indices in chosen], label, (0, top))
 
     study = drawn(values, "observed", values.max())
     by_brain = {

@@ -44,7 +44,7 @@ class Row(NamedTuple):
 
 @attrs.frozen(slots=False, eq=False, repr=False)
 class Scoreboard:
-    """Tables, figure and page, each made when first asked for. `folder` is where they were saved."""
+    """Tables, figure and page, made when asked for. `folder` is where they were saved."""
 
     rows: Sequence[Row]
     agents: Sequence[Mapping[str, Any]]  # as in agent files

@@ -1,0 +1,84 @@
+"""Which part of each protocol goes into which panel of its paper's figure."""
+
+from typing import NamedTuple
+
+from vlab.figures.paper import Panel
+
+
+class Paper(NamedTuple):
+    """`figures` holds the panels of the protocols "FOLDER/figure1", "FOLDER/figure2", ..."""
+
+    citation: str
+    brain: str  # the paper's own model
+    about: str
+    figures: tuple[tuple[Panel, ...], ...]
+
+
+_TEST = ("test",)
+_RENEWAL, _EXPOSURE = ("training", "extinction"), ("pre-exposure", "training")
+_THREE = ("habituation", "training", "extinction")
+
+PAPERS = {
+    "gershman2010": Paper(
+        "Gershman, Blei & Niv (2010), Context, learning, and extinction",
+        "crp",
+        "The paper criticises the model of Redish et al. (2007) for showing neither renewal in a "
+        "new context (Figure 2) nor latent inhibition (Figure 3). The brain redish is our "
+        "reconstruction of that model.",
+        (
+            (Panel("Training in A, then trials in B", ("training", "change")),),
+            (
+                Panel("Training in A, extinction in B", _RENEWAL, ("ABA",)),
+                Panel("Test", _TEST),
+                Panel("Inside the rat, trial by trial", _RENEWAL, ("ABA",), inside=True),
+                Panel("Inside the rat, at the test", _TEST, ("ABA", "ABB", "ABC"), inside=True),
+            ),
+            (
+                Panel("Intact rats", _EXPOSURE, ("intact/same", "intact/different", "intact/none")),
+                Panel(
+                    "Lesioned rats",
+                    _EXPOSURE,
+                    ("lesioned/same", "lesioned/different", "lesioned/none"),
+                ),
+                Panel("Test", _TEST),
+            ),
+            (Panel("Test", _TEST),),
+            (Panel("Test, by age in days at pre-exposure, training and test", _TEST),),
+            (Panel("Test, by age in days at training, extinction and test", _TEST),),
+        ),
+    ),
+    "srivastava2014": Paper(
+        "Srivastava & Schrater (2014)",
+        "situation",
+        "The paper gives no parameter values and leaves some terms undefined, so the brain "
+        "situation is a reconstruction. Its reading was chosen on these same claims: what it meets "
+        "is a fit, not a test. The panels follow the paper's prose, and were not compared with its "
+        "figures.",
+        (
+            (
+                Panel("Response to A", _THREE),
+                Panel("Inside the rat", _THREE, inside=True),
+            ),
+            (
+                Panel("External inhibition", _TEST, ("external",)),
+                Panel("Positive patterning", _TEST, ("patterning",)),
+            ),
+            (
+                Panel("Learned irrelevance", ("training", "test"), ("exposed", "control")),
+                Panel("Hall-Pearce effect", ("training", "test"), ("weak", "control")),
+            ),
+            (
+                Panel("After A+ and AB- trials", ("before",), ("B_inflated",)),
+                Panel("After five more trials of B+, B- or A+", ("after",)),
+            ),
+            (
+                Panel("Overshadowing", ("same context",), ("single", "compound"), "A"),
+                Panel("Blocking and unblocking", ("same context", "new context"), cues="B"),
+            ),
+            (
+                Panel("Extinction", ("second phase", "test"), ("partial", "continuous")),
+                Panel("A after pre-exposure and AB+ trials", _TEST, ("exposed", "control")),
+            ),
+        ),
+    ),
+}
