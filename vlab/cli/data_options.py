@@ -40,6 +40,40 @@ class DataOptions:
         list[str] | None,
         _many("--factor", "A column that divides the animals. Repeat it to cross factors."),
     ] = None
+    fill: Annotated[
+        list[str] | None,
+        _many(
+            "--fill", "A value for a column that is absent or blank: cues=tone. May be repeated."
+        ),
+    ] = None
+    rename: Annotated[
+        list[str] | None,
+        _many("--rename", "COLUMN:OLD=NEW, such as group:1=sham. May be repeated."),
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        _many("--missing", "A value that means no score, as in --missing=-999. May be repeated."),
+    ] = None
+    phases: Annotated[
+        list[str] | None, _many("--phases", "The phases in order, with commas between.")
+    ] = None
+    groups: Annotated[
+        list[str] | None, _many("--groups", "The groups to show first, with commas between.")
+    ] = None
+    headings: Annotated[
+        list[str] | None,
+        _many("--headings", "Which columns are trials: '{phase} {cues} {trial}'. May be repeated."),
+    ] = None
+    file_names: Annotated[
+        str | None, Parameter(help="What the files' names say, such as '{group} {phase}'.")
+    ] = None
+    components: Annotated[
+        list[str] | None,
+        _many("--component", "VideoFreeze components to read: 'tone*'. May be repeated."),
+    ] = None
+    animals: Annotated[
+        Path | None, Parameter(help="A table that gives each animal's name, group or other facts.")
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
         """Give the options that were set, as `vlab.data.read.read_data` takes them."""

@@ -3,25 +3,45 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import attrs
 import polars as pl
-from attrs import frozen
 
+from vlab import reading
+from vlab.data import choosing, names, order, scores
+from vlab.data.details import read_details
+from vlab.data.files import ROW, Sheet, find_files, frame_sheet, read_sheets
+from vlab.data.layout import gather
+from vlab.data.names import OBSERVED as OBSERVED
+from vlab.data.options import ROLES, Options
+from vlab.data.patterns import tidy
+from vlab.data.rows import Rows
+from vlab.design.protocol import Protocol
 from vlab.errors import VlabError
+from vlab.lab.record import LESIONS
+from vlab.reading import Place
+from vlab.results.record import read_record
 
-Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pl.DataFrame
-OBSERVED = "observed"
+_AFTER_FACTORS = (
+    *("subject", "phase", "session", "trial", "presentation", "time", "age", "lesion"),
+    *("context", "cues", "us", "probe", "prediction", "response"),
+)
 
 
-@frozen(eq=False)
+@attrs.frozen(eq=False)
 class Data:
     """Real animals' trials.
 
-    `trials` has the columns of a run's, each animal's rows together and in order. `brain` is
-    "observed" unless the file names brains. `subject` is a number, distinct within a group, and
-    `animal` is the file's own name for it. `response` is percent freezing or the suppression ratio,
-    and null where unscored. `time`, `age` and `us` are null where the file does not say.
-    `factors` gives each factor's levels, as a protocol does. `name` labels the source.
+    trials: the columns of a run's, each animal's rows together and in order. `brain` is "observed"
+        unless the file names brains. `subject` is a number, distinct within a group, and `animal`
+        is the file's own name for it. `response` is percent freezing (up to 110) or the suppression
+        ratio, and null where unscored. `time`, `age` and `us` are null where the file does not say.
+    factors: each factor's levels, as in a protocol.
+    notes: what was assumed, and what was left out and why.
+    name: a label for the source.
+    given: the columns that came from the file; the others hold defaults.
+    settings: the files and options, as JSON.
     """
 
     trials: pl.DataFrame
@@ -29,51 +49,123 @@ class Data:
     factors: Mapping[str, tuple[str, ...]]
     notes: tuple[str, ...]
     name: str
+    given: frozenset[str] = frozenset(ROLES)
+    settings: Mapping[str, Any] = attrs.field(factory=dict)
 
 
-def read_data(
-    source: Source,
-    *,
-    columns: Mapping[str, str] | Sequence[str] = (),
-    measure: str | None = None,
-    units: str | None = None,
-    sheet: str | Sequence[str] = (),
-    where: Mapping[str, object] | Sequence[str] = (),
-    factors: Sequence[str] = (),
-) -> Data:
-    """Read long tables with vlab's own column names."""
-    if columns or units or sheet or factors:
-        raise VlabError("column names, units, sheets and factors cannot be chosen yet.")
+Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pl.DataFrame | Data
+
+
+def read_data(source: Source, *, protocol: Protocol | None = None, **options: Any) -> Data:
+    """Read CSV, Excel or Parquet files, a folder of them, a run's folder, or a table.
+
+    `options` are those of `Options.of`; docs/data.md describes them. A `protocol` supplies the
+    measure, and the spelling and order of names.
+    """
+    chosen = Options.of(**options)
+    if isinstance(source, Data):
+        if chosen.document:
+            raise VlabError("these data have been read already. Give the options to read_data.")
+        return source
+    paths: list[Path] = []
     if isinstance(source, pl.DataFrame):
-        rows, name = source, "data"
+        name, books = "data", [[frame_sheet(source, Place("the table"), "data")]]
+    elif isinstance(source, str | os.PathLike | list | tuple):
+        sources = [source] if isinstance(source, str | os.PathLike) else source
+        paths = find_files(sources, chosen.animals)
+        name = _name(paths)
+        books = [read_sheets(path, chosen.sheet) for path in paths]
     else:
-        paths = [Path(p) for p in ([source] if isinstance(source, str | os.PathLike) else source)]
-        rows, name = pl.concat(
-            pl.read_parquet(p) if p.suffix == ".parquet" else pl.read_csv(p, infer_schema_length=None)
-            for p in paths
-        ), paths[0].stem  # fmt: skip
-    for key, value in (
-        where.items() if isinstance(where, Mapping) else (w.split("=") for w in where)
-    ):
-        rows = rows.filter(pl.col(key).cast(pl.String).is_in(str(value).split(",")))
-    if "excluded" in rows.columns:
-        rows = rows.filter(excluded=0)
-    defaults = {"brain": OBSERVED, "group": "all", "session": 1, "lesion": "none", "context": ""}
-    given = defaults | dict.fromkeys(("time", "age", "us", "prediction")) | {"probe": False}
-    rows = rows.with_columns(pl.lit(v).alias(k) for k, v in given.items() if k not in rows.columns)
-    rows = rows.with_columns(animal="subject")
-    for key in ("brain", "group", "phase", "lesion", "context", "cues", "animal"):
-        names = rows[key].cast(pl.String).fill_null("")
-        rows = rows.with_columns(names.cast(pl.Enum(names.unique(maintain_order=True))))
-    rat = ("brain", "group", "animal")
-    trials = rows.sort(rat, maintain_order=True).select(
-        "brain", "group",
-        pl.col("animal").to_physical().rank("dense").over("group").cast(pl.Int32).alias("subject"),
-        "phase", pl.col("session", "trial").cast(pl.Int32),
-        pl.col("phase").cum_count().over(*rat, "phase", "context", "cues").cast(pl.Int32)
-        .alias("presentation"),
-        pl.col("time").cast(pl.Int64), pl.col("age").cast(pl.Float64), "lesion", "context", "cues",
-        pl.col("us").cast(pl.Float64), "probe", pl.col("prediction", "response").cast(pl.Float64),
-        "animal",
-    )  # fmt: skip
-    return Data(trials, measure or "freezing", {}, (), name)
+        raise Place("data").wrong(type(source).__name__, "paths or a polars DataFrame")
+    settings = {"files": list(map(str, paths)), **chosen.document}
+    if (factors := _factors_of_run(books[0])) is not None:
+        if not chosen.factors and "group" not in chosen.columns:
+            chosen = attrs.evolve(chosen, factors=factors)
+        if (
+            len(paths) == 1
+            and paths[0].stem == "trials"
+            and paths[0].with_name("run.json").is_file()
+        ):
+            protocol = read_record(paths[0].with_name("run.json")).protocol
+            name = protocol.name
+    rows = gather(books, chosen)
+    del books  # most of the memory
+    return attrs.evolve(_interpret(rows, chosen, protocol), name=name, settings=settings)
+
+
+def _interpret(rows: Rows, options: Options, protocol: Protocol | None) -> Data:
+    if rows.has("prediction") and not (rows.has("brain") and rows.has("presentation")):
+        rows.frame = rows.frame.drop("prediction")  # from here on, it marks a table that vlab wrote
+    given = {role for role in ROLES if rows.has(role) and rows.frame[role].count()}
+    known = names.declared(protocol)
+    choosing.choose(rows, options)
+    names.read_names(rows, known)
+    choosing.exclude(rows)
+    factors = names.cross(rows, options, known)
+    if "group" not in given and not factors:
+        rows.notes.append("No groups are given, so all animals are one (see --column group=NAME).")
+    names.note_strays(rows)
+    measure = scores.read_scores(rows, options, protocol.measure if protocol else None)
+    known["phase"] = order.order_phases(rows, options.phases, known.get("phase", ()))
+    order.number_trials(rows, known["phase"])
+    read_details(rows, options)
+    if "prediction" in given and not rows.frame["time"].has_nulls():
+        rows.frame = rows.frame.sort(order.RAT, "time", maintain_order=True)  # a phase may recur
+    rows.frame = rows.frame.filter(choosing.WANTED)
+    if not rows.frame["response"].count():
+        raise rows.error("none of the chosen trials has a score. Change --where.")
+    scores.note_scores(rows)
+    if options.groups:
+        groups, place = rows.values("group"), Place("--groups")
+        known["group"] = [reading.known(name, place, "group", groups) for name in options.groups]
+    trials = _tabulate(rows, factors, known)
+    levels = {name: tuple(trials[name].dtype.categories) for name in factors}  # type: ignore[attr-defined]
+    return Data(trials, measure, levels, tuple(dict.fromkeys(rows.notes)), "", frozenset(given))
+
+
+def _tabulate(
+    rows: Rows, factors: Mapping[str, str], known: Mapping[str, Sequence[str]]
+) -> pl.DataFrame:
+    """Make names enums, in the `known` order and then the file's."""
+    in_file = rows.frame.sort("_index")
+
+    def named(name: str, column: str) -> pl.Expr:
+        present = dict.fromkeys(in_file[column].unique(maintain_order=True))
+        ordered = dict.fromkeys(
+            [*(each for each in known.get(name, ()) if each in present), *present]
+        )
+        return pl.col(column).cast(pl.Enum(list(ordered))).alias(name)
+
+    number = pl.col("subject").cast(pl.Int32, strict=False)
+    if not rows.frame.select(
+        ((number > 0) & (number.cast(pl.String) == pl.col("subject"))).all(ignore_nulls=False)
+    ).item():
+        first = pl.col("_index").min().over("group", "subject")
+        rows.put("_first", first)
+        number = pl.col("_first").rank("dense").over("group").cast(pl.Int32)
+    columns = {name: name for name in ("brain", "group", "phase", "context", "cues")}
+    trials = rows.frame.select(
+        *(named(name, column) for name, column in {**columns, **factors}.items()),
+        named("animal", "subject"),
+        number.alias("subject"),
+        pl.col("lesion").cast(pl.Enum(LESIONS)),
+        *(name for name in _AFTER_FACTORS if name not in (*columns, "subject", "lesion")),
+    )
+    ordered = trials.sort("brain", "group", "subject", maintain_order=True)
+    return ordered.select("brain", "group", *factors, *_AFTER_FACTORS, "animal")
+
+
+def _factors_of_run(book: Sequence[Sheet]) -> tuple[str, ...] | None:
+    """A run's table has its factors between `group` and `subject`. None if it is no such table."""
+    if not book or book[0].cells.is_empty():
+        return None
+    header = [tidy(cell or "") for cell in book[0].cells.drop(ROW).row(0)]
+    if header[:2] != ["brain", "group"] or not set(header) >= set(_AFTER_FACTORS):
+        return None
+    return tuple(header[2 : header.index("subject")])
+
+
+def _name(paths: Sequence[Path]) -> str:
+    if len(paths) == 1:
+        return tidy(paths[0].stem)
+    return tidy(Path(os.path.commonpath([path.absolute() for path in paths])).name) or "data"

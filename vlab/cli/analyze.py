@@ -1,0 +1,62 @@
+"""`vlab analyze`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from vlab.cli.data_options import DataFiles, DataOptions
+from vlab.cli.options import Force, Out
+
+
+def command(
+    data: DataFiles,
+    /,
+    *,
+    protocol: Annotated[
+        str | None, Parameter(help="A protocol whose claims to test on these animals.")
+    ] = None,
+    within: Annotated[
+        str, Parameter(help="What each phase's ANOVA runs over: session, presentation or auto.")
+    ] = "auto",
+    across: Annotated[
+        list[str] | None,
+        Parameter(
+            help="Phases for an ANOVA of their means: ext1,ext2,ext3. May be repeated.",
+            json_list=False,
+        ),
+    ] = None,
+    score: Annotated[
+        list[str] | None,
+        Parameter(
+            help="A score to compare between groups: 'test - extinction:21..24'. May be repeated.",
+            json_list=False,
+        ),
+    ] = None,
+    out: Out = None,
+    force: Force = False,
+    reading: DataOptions = DataOptions(),  # noqa: B008
+) -> None:
+    """Summarise, test and draw real animals' scores, as a run does for simulated ones.
+
+    DATA has a row for each trial or for each animal, or is a VideoFreeze report.
+    """
+    from vlab.cli import terminal
+    from vlab.commands.analyze import analyze
+    from vlab.report import analysis as tables
+    from vlab.report import statistics
+
+    with terminal.progress("Analysing") as progress:
+        analysis = analyze(
+            data, protocol=protocol, within=within, across=across or (), score=score or (),
+            out=out or True, force=force, progress=progress, **reading.keywords(),
+        )  # fmt: skip
+    terminal.say(f"{analysis.data.name}: {tables.facts(analysis)}\n", "bold")
+    terminal.say("Mean ± SEM (n) of the animals' own means")
+    terminal.show(*tables.means_table(analysis))
+    if analysis.stats()["brain"].n_unique() == 1:
+        terminal.show(*statistics.anova_table(analysis.stats()))
+    if len(analysis.claim_tests()):
+        terminal.show(*statistics.tests_table(analysis.claim_tests()))
+    if analysis.scored:
+        terminal.show(*tables.scores_table(analysis))
+    terminal.finish(analysis.folder, analysis.notes)

@@ -1,0 +1,86 @@
+"""`vlab analyze`: a run's summary, statistics and figure, for real animals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from vlab import reading
+from vlab.data.matching import match_protocol, name_the_cue
+from vlab.data.options import commas
+from vlab.data.read import Source, read_data
+from vlab.data.score import parse_score
+from vlab.design import read as designs
+from vlab.design.read import ProtocolLike
+from vlab.reading import Place
+from vlab.results.analysis import Analysis
+from vlab.results.folder import PathLike, writing
+from vlab.workers import Progress, cores
+
+_WITHIN = ("auto", "presentation", "session")
+
+
+def analyze(
+    data: Source,
+    *,
+    protocol: ProtocolLike | None = None,
+    within: str = "auto",
+    across: str | Sequence[str | Sequence[str]] = (),
+    score: str | Sequence[str] = (),
+    jobs: int = 1,
+    out: PathLike | bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Analysis:
+    """Summarise, test and draw real animals' scores.
+
+    data: files, a folder, or a polars table. `options` say how to read them, as in
+        `columns={"subject": "Rat"}`; docs/data.md lists them.
+    protocol: one whose claims are tested on these animals.
+    within: what each phase's ANOVA runs over: "session", "presentation", or "auto" for sessions
+        where there are several.
+    across: phases to compare in an ANOVA of each animal's means, as in "ext1,ext2,ext3". A list
+        gives several ANOVAs.
+    score: a score to compare between groups, as in "test - extinction:21..24", or a list of them.
+    jobs: accepted as in `run`. There is too little work to share out.
+    out: a folder to save into, or True for a new one. `force` replaces earlier results there.
+    progress: called with (done, total).
+    """
+    cores(jobs)
+    within = reading.word(within, Place("--within"), _WITHIN)
+    design = None if protocol is None else designs.protocol(protocol)
+    tell = progress or (lambda done, total: None)
+    tell(0, 3)
+    read = read_data(data, protocol=design, **options)
+    read = name_the_cue(match_protocol(read, design) if design else read)
+    phases = read.trials["phase"].unique().sort().to_list()
+    analysis = Analysis(
+        data=read,
+        protocol=design,
+        within=within,
+        across=tuple(_phases(each, phases) for each in _several(across)),
+        scored={text: parse_score(text, read.trials) for text in _several(score)},
+    )
+    tell(1, 3)
+    if out is False or out is None:
+        analysis.stats()
+    else:
+        with writing(None if out is True else out, analysis.label, force) as folder:
+            analysis.stats()
+            tell(2, 3)
+            analysis.write(folder.draft)
+        analysis.folder = folder.final
+    tell(3, 3)
+    return analysis
+
+
+def _several(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str) else list(values or ())
+
+
+def _phases(names: str | Sequence[str], phases: Sequence[str]) -> tuple[str, ...]:
+    place = Place("--across")
+    listed = commas(names) if isinstance(names, str) else names
+    chosen = reading.distinct((reading.known(n, place, "phase", phases) for n in listed), place)
+    if len(chosen) < 2:
+        raise place.wrong(names, "two or more phases with commas between, as in ext1,ext2")
+    return chosen

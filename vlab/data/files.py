@@ -1,0 +1,213 @@
+"""From files to sheets of text cells."""
+
+import csv
+import io
+import itertools
+import os
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from vlab import reading
+from vlab.data import limits
+from vlab.data.patterns import fits, listed
+from vlab.errors import VlabError, suggest
+from vlab.reading import Place
+
+ROW = "_row"
+_TEXT, _EXCEL = (".csv", ".tsv", ".txt"), (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_KINDS = (*_TEXT, *_EXCEL, ".parquet")
+
+
+class Sheet(NamedTuple):
+    """`cells` has ROW, the number that a spreadsheet shows, then text that is null where blank.
+
+    Empty rows are left out. `tab` is the sheet's name in a workbook.
+    """
+
+    place: Place
+    stem: str
+    tab: str
+    cells: pl.DataFrame
+
+
+def find_files(sources: Iterable[str | os.PathLike[str]], but: Path | None) -> list[Path]:
+    """List files in the order given, and those of a folder by name. `but` is left out."""
+    found: dict[str, Path] = {}
+    for source in map(Path, sources):
+        for path in _in_folder(source) if os.path.isdir(source) else [source]:  # noqa: PTH112
+            found.setdefault(os.path.realpath(path), path)
+    paths = [path for real, path in found.items() if not but or real != os.path.realpath(but)]
+    if not paths:
+        raise VlabError("no data file was given. Name a CSV, Excel or Parquet file, or a folder.")
+    if len(paths) > limits.FILES or sum(map(_size, paths)) > limits.BYTES:
+        raise VlabError(
+            f"{paths[0]}: the data are over the limit of {limits.FILES:,} files or "
+            f"{limits.BYTES / 1e6:g} MB. Read a part of them."
+        )
+    return paths
+
+
+def read_sheets(path: Path, wanted: Sequence[str] = ()) -> list[Sheet]:
+    """Read a file's only sheet, or a workbook's `wanted` sheets, by default all."""
+    place, kind = Place(str(path)), path.suffix.lower()
+    if kind in _EXCEL:
+        return _workbook(path, wanted)
+    if wanted:
+        raise place.error("is not a workbook, so it has no sheets. Leave --sheet out.")
+    if kind != ".parquet":
+        return [Sheet(place, path.stem, "", _delimited(path))]
+    try:
+        table = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
+        _check_size(table.select(pl.len()).collect().item(), len(table.collect_schema()), place)
+        return [frame_sheet(table.collect(), place, path.stem)]
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        raise place.error("is damaged, or is not a Parquet file. Save it again.") from None
+
+
+def frame_sheet(frame: pl.DataFrame, place: Place, stem: str) -> Sheet:
+    """Spell a typed table out, header first. Floats keep every bit."""
+    _check_size(*frame.shape, place)
+    plain = [
+        s
+        for s in frame
+        if not (s.dtype.is_nested() or s.dtype in (pl.Object, pl.Binary, pl.Duration))
+    ]
+    texts = {str(i): pl.Series([s.name]).append(s.cast(pl.String)) for i, s in enumerate(plain)}
+    return Sheet(place, stem, "", _numbered(pl.DataFrame(texts), first=0))
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    if (folder / "run.json").is_file() and (folder / "trials.parquet").is_file():
+        return [folder / "trials.parquet"]
+    paths: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        if ".vlab-files" in names:  # vlab's own results, saved beside the data
+            continue
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        shown = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        paths += [path for path in shown if path.suffix.lower() in _KINDS]
+        if len(paths) > limits.FILES:
+            break
+    if not paths:
+        raise VlabError(f"{folder}: holds no data file ({', '.join(_KINDS)}). Check the path.")
+    return sorted(paths, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(12), str(p).casefold()))
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError as error:
+        raise VlabError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+
+
+def _delimited(path: Path) -> pl.DataFrame:
+    place, text = Place(str(path)), reading.read_text(path, limits.BYTES)
+    if not text.strip():
+        raise place.error("is empty. Is it the right file?")
+    start = text[:2_000_000]
+    try:
+        widths = {mark: _widths(start, mark) for mark in "\t;,|"}
+        # The separator cuts most rows alike. A comma loses ties, since it also marks decimals.
+        mark = max(widths, key=lambda mark: max(widths[mark].values(), default=0))
+        width = max(widths[mark], default=1)
+        _check_size(text.count("\n"), width, place)
+        cells = pl.read_csv(
+            text.encode(),
+            has_header=False,
+            separator=mark,
+            schema=dict.fromkeys(map(str, range(width + 1)), pl.String),  # one more shows overflow
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+        )
+    except (csv.Error, pl.exceptions.PolarsError):
+        lines = enumerate(io.StringIO(text), 1)
+        odd = next((f"row {n:,}" for n, line in lines if line.count('"') % 2), None)
+        raise Place(str(path), (odd,) if odd else ()).error(
+            'cannot be cut into cells, as happens when a quote (") is left open or stands inside '
+            "a cell. Remove it, or save the file as CSV from a spreadsheet."
+        ) from None
+    return _numbered(cells)
+
+
+def _widths(text: str, mark: str) -> Counter[int]:
+    rows = itertools.islice(csv.reader(io.StringIO(text), delimiter=mark), limits.HEADER_ROW + 50)
+    return Counter(len(row) for row in rows if len(row) > 1)
+
+
+def _workbook(path: Path, wanted: Sequence[str]) -> list[Sheet]:
+    import fastexcel
+
+    place = Place(str(path))
+    try:
+        _check_packed(path, place)
+        book = fastexcel.read_excel(path)
+        for name in wanted:
+            if not any(fits(tab, name) for tab in book.sheet_names):
+                raise place.error(
+                    f"has no sheet {listed([name])}. {suggest(name, book.sheet_names)}."
+                )
+        tabs = [tab for name in wanted or "*" for tab in book.sheet_names if fits(tab, name)]
+        sheets = []
+        for tab in dict.fromkeys(tabs):
+            cells = book.load_sheet(tab, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            at = Place(str(path), (f"sheet {tab!r}",))
+            _check_size(*cells.shape, at)
+            sheets.append(Sheet(at, path.stem, tab, _numbered(cells)))
+    except (
+        OSError,
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        RuntimeError,
+        EOFError,
+    ):
+        raise place.error(
+            "is damaged, has a password, or is not a workbook. Open it and save it again as .xlsx "
+            "or CSV."
+        ) from None
+    return sheets
+
+
+def _check_packed(path: Path, place: Place) -> None:
+    """Refuse a small file that unpacks into a huge one, or has one stray cell far away."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as packed:
+        if sum(part.file_size for part in packed.infolist()) > limits.BYTES:
+            raise place.error(f"unpacks to over {limits.BYTES / 1e6:g} MB. Save the data as CSV.")
+        for name in packed.namelist():
+            if name.startswith("xl/worksheets/sheet"):
+                with packed.open(name) as part:
+                    corner = re.search(
+                        rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', part.read(4096)
+                    )
+                if corner:
+                    width = sum((c - 64) * 26**i for i, c in enumerate(reversed(corner[1])))
+                    if width * int(corner[2]) > limits.CELLS:
+                        _check_size(int(corner[2]), width, place)
+
+
+def _check_size(rows: int, columns: int, place: Place) -> None:
+    if rows > limits.ROWS + 1 or columns > limits.COLUMNS or rows * columns > limits.CELLS:
+        raise place.error(
+            f"has {rows:,} rows of {columns:,} columns. The limits are {limits.ROWS:,} rows, "
+            f"{limits.COLUMNS:,} columns and {limits.CELLS:,} cells. Delete what is not needed."
+        )
+
+
+def _numbered(cells: pl.DataFrame, first: int = 1) -> pl.DataFrame:
+    if not cells.width:
+        return pl.DataFrame(schema={ROW: pl.UInt32})
+    text = pl.all().cast(pl.String).str.strip_chars()
+    cells = cells.select(pl.when(text != "").then(text))
+    cells.columns = list(map(str, range(cells.width)))
+    filled = pl.any_horizontal(pl.exclude(ROW).is_not_null())
+    return cells.with_row_index(ROW, first).filter(filled)

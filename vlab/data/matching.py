@@ -1,0 +1,124 @@
+"""Checking real animals' trials against the protocol whose claims are tested on them."""
+
+from collections import Counter
+
+import attrs
+import polars as pl
+
+from vlab.data.patterns import listed
+from vlab.data.read import Data
+from vlab.design.protocol import Protocol, Selector
+from vlab.errors import VlabError
+
+
+def match_protocol(data: Data, protocol: Protocol) -> Data:
+    """Add the cues, contexts and factors that only the protocol names, and check the claims' names.
+
+    A claim about trials that the data lack is left undefined, unless the data seem to have them
+    under another name or number.
+    """
+    for column in ("cues", "context"):
+        if column not in data.given:
+            data = _fill(data, protocol, column)
+    groups = {group.name: group.levels for group in protocol.groups}
+    if protocol.factors and not data.factors and set(data.trials["group"].unique()) <= set(groups):
+        levels = [
+            pl.col("group")
+            .cast(pl.String)
+            .replace_strict({name: own[factor] for name, own in groups.items()})
+            .cast(pl.Enum(names))
+            .alias(factor)
+            for factor, names in protocol.factors.items()
+        ]
+        trials = data.trials.select("brain", "group", *levels, pl.exclude("brain", "group"))
+        data = attrs.evolve(data, trials=trials, factors=protocol.factors)
+    selectors = [s for claim in protocol.claims for part in claim.parts for s in part.selectors()]
+    notes = _check_names(data, protocol, selectors)
+    if protocol.procedure is None:
+        _check_numbers(data, protocol, selectors)
+    return attrs.evolve(data, notes=(*data.notes, *notes))
+
+
+def name_the_cue(data: Data) -> Data:
+    """Call a cue that nothing names "CS", since an empty name stands for the context alone."""
+    if "cues" in data.given or "" not in data.trials["cues"].unique():
+        return data
+    cues = data.trials["cues"].cast(pl.String).replace("", "CS")
+    return attrs.evolve(data, trials=data.trials.with_columns(_enum(cues)))
+
+
+def _enum(names: pl.Series) -> pl.Series:
+    return names.cast(pl.Enum(names.unique(maintain_order=True)))
+
+
+def _fill(data: Data, protocol: Protocol, column: str) -> Data:
+    """Take the cues or context of each phase in which the protocol has only one."""
+    known = []
+    for group in protocol.groups:
+        for phase in group.phases:
+            kinds = {t.label if column == "cues" else t.context or "" for t in phase.counts}
+            known += [(group.name, phase.name, *kinds)] if len(kinds) == 1 else []
+    if not any(name for _, _, name in known):
+        return data
+    lookup = pl.DataFrame(known, ["_group", "_phase", "_name"], orient="row")
+    keys = {f"_{name}": pl.col(name).cast(pl.String) for name in ("group", "phase")}
+    joined = data.trials.with_columns(**keys).join(
+        lookup, list(keys), "left", maintain_order="left"
+    )
+    if not joined["_name"].count():
+        return data
+    names = joined["_name"].fill_null(joined[column].cast(pl.String))
+    used = listed(joined["_name"].drop_nulls().unique(maintain_order=True))
+    note = f"The data have no {column} column, so it is the protocol's: {used}."
+    filled = _enum(names).alias(column)
+    return attrs.evolve(data, trials=data.trials.with_columns(filled), notes=(*data.notes, note))
+
+
+def _check_names(data: Data, protocol: Protocol, selectors: list[Selector]) -> list[str]:
+    needs = {
+        "group": ([g for s in selectors for g in s.groups], [g.name for g in protocol.groups]),
+        "phase": ([s.phase for s in selectors], protocol.phases),
+        "cues": ([c for s in selectors for c in s.cues or ()], [t.label for t in protocol.counts]),
+        "context": ([s.context for s in selectors if s.context], protocol.contexts),
+    }
+    notes = []
+    for column, (needed, declared) in needs.items():
+        present = data.trials[column].unique(maintain_order=True).to_list()
+        absent = [name for name in dict.fromkeys(needed) if name not in present]
+        strange = [name for name in present if name not in declared]
+        if absent and strange:
+            fix = f"Rename the data's, as in --rename '{column}:{strange[0]}={absent[0]}'"
+            if column not in data.given and not (column == "group" and data.factors):
+                fix = f"Name the data's column with --column {column}=NAME"
+            if column == "group" and protocol.factors:
+                fix += f", or give a --factor for each of {listed(protocol.factors)}, in that order"
+            raise VlabError(
+                f"{data.name}: the claims of {protocol.name} need the {column} {listed(absent)}, "
+                f"and the data have {listed(strange)}. {fix}."
+            )
+        if absent:
+            notes.append(f"The data lack the {column} {listed(absent)}, which a claim names.")
+    return notes
+
+
+def _check_numbers(data: Data, protocol: Protocol, selectors: list[Selector]) -> None:
+    """Refuse to pick sessions or presentations by number where the data count them differently."""
+    lasts = data.trials.group_by("group", "phase").agg(pl.col("session", "presentation").max())
+    found = {(group, phase): rest for group, phase, *rest in lasts.rows()}
+    phases = {(g.name, phase.name): phase for g in protocol.groups for phase in g.phases}
+    for selector in selectors:
+        for cell in found.keys() & {(group, selector.phase) for group in selector.groups}:
+            scenes: Counter[tuple[str, str | None]] = Counter()
+            for trial, count in phases[cell].counts.items():
+                scenes[trial.label, trial.context] += count
+            planned = (phases[cell].sessions, max(scenes.values(), default=0))
+            spans = {"session": selector.session, "presentation": selector.presentations}
+            for (noun, span), last, most in zip(spans.items(), found[cell], planned, strict=True):
+                unnumbered = noun == "session" and noun not in data.given and most > 1
+                if span and (last > most or unnumbered):
+                    raise VlabError(
+                        f"{data.name}: a claim of {protocol.name} picks {noun}s of "
+                        f"{selector.phase!r} by number, but the data's run to {last} and the "
+                        f"protocol's to {most}. Number them from 1 in each phase, or change the "
+                        "protocol."
+                    )

@@ -1,0 +1,69 @@
+"""Comparing users' names: loosely, with wildcards, or against a pattern with {fields}."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from vlab import reading
+from vlab.reading import Place
+
+_MAX_GAPS = 5  # a failing match takes time that grows as a power of this
+
+
+def tidy(text: str) -> str:
+    """Drop invisible characters, extra spaces and the quote that vlab puts before = + - or @."""
+    words = " ".join(unicodedata.normalize("NFC", text).split())
+    return re.sub(r"^'(?=[=+\-@])", "", "".join(filter(str.isprintable, words))).strip()
+
+
+def key(heading: str) -> str:
+    """Reduce a heading to what matters, so that "Rat ID" is "rat_id"."""
+    return re.sub(r"[\s_.:#()\[\]]+|(?<=[^\W\d])-(?=[^\W\d])", "", tidy(heading).casefold())
+
+
+def fits(value: str, wanted: str) -> bool:
+    """Match in any letter case. `wanted` may have *, or be a number or a range such as 21..24."""
+    if fnmatchcase(value.casefold(), re.sub(r"([?\[])", r"[\1]", wanted.casefold())):
+        return True
+    low, _, high = wanted.partition("..")
+    try:
+        return float(low) <= float(value.replace(",", ".")) <= float(high or low)
+    except ValueError:
+        return False
+
+
+def compile_pattern(pattern: str, place: Place) -> tuple[re.Pattern[str], list[str]]:
+    """Turn "*_{phase}" into a regular expression with a group for each field, and their names."""
+    parts = re.split(r"(\{[^{}]+\}|\*)", tidy(pattern))
+    fields = [part[1:-1] for part in parts[1::2] if part != "*"]
+    if len(parts) // 2 > _MAX_GAPS or any(set("{}") & set(part) for part in parts[::2]):
+        raise place.wrong(pattern, f"text with up to {_MAX_GAPS} of * and {{field}}")
+    reading.distinct(map(key, fields), place)
+    regex = ""
+    for index, part in enumerate(parts):
+        if index % 2 == 0:
+            regex += re.escape(part)
+        elif part == "*":
+            regex += ".*?"
+        elif key(part[1:-1]) in ("trial", "session"):
+            regex += r"(\d+)"
+        else:  # a field takes whole words, so "{phase}*" stops at the first break
+            regex += "(.+?)" + r"(?![^\W_])" * (parts[index + 1 : index + 3] == ["", "*"])
+    return re.compile(regex, re.IGNORECASE), fields
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Quote the first few names for a message."""
+    each = list(names)
+    more = f" and {len(each) - most:,} more" * (len(each) > most)
+    return ", ".join(map(reading.shown, each[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def is_code(name: str) -> bool:
+    """Tell whether letter case may matter, as in the genotypes Aa and aa, or the cues A and a."""
+    return len(name) < 4 and any(map(str.isalpha, name))

@@ -1,0 +1,118 @@
+"""The rows of all files while they are being read, and the ways to read a column of text."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+from attrs import define
+
+from vlab.data.files import ROW
+from vlab.data.patterns import listed, tidy
+from vlab.data.table import Table
+from vlab.data.wide import HEADING
+from vlab.design import limits
+from vlab.errors import VlabError
+from vlab.reading import Place
+
+SOURCE = "_source"
+BLANKS = (
+    *("na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "missing", "#div/0!"),
+    *("-", "--", "–", "—", ".", "?"),
+)
+YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "x", "+", "'+", "excluded", "exclude", "shock")
+NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "-", "'-", "none", "no shock")
+
+
+@define
+class Rows:
+    """`frame` has a column for each role that is known, and remembers where each row stood.
+
+    `columns` gives the frame's name for each column that an option names.
+    """
+
+    frame: pl.DataFrame
+    tables: Sequence[Table]
+    columns: Mapping[str, str]
+    notes: list[str]
+
+    def has(self, name: str) -> bool:
+        return name in self.frame.columns
+
+    def heading(self, name: str) -> str:
+        return next((t.headings[name] for t in self.tables if name in t.headings), name)
+
+    def put(self, name: str, values: pl.Expr | pl.Series) -> None:
+        self.frame = self.frame.with_columns(values.alias(name))
+
+    def values(self, name: str) -> list[Any]:
+        """List a column's different values in order of appearance, without null."""
+        return self.frame[name].unique(maintain_order=True).drop_nulls().to_list()
+
+    def each(self, name: str, read: Callable[[str], Any], dtype: Any = pl.String) -> pl.Expr:
+        """Read each different value of a column once. Null stays null."""
+        old = self.values(name)
+        if not old:
+            return pl.lit(None, dtype)
+        new = pl.Series(list(map(read, old)), dtype=dtype)
+        return pl.col(name).replace_strict(old, new, default=None, return_dtype=dtype)
+
+    def place(self, row: Mapping[str, Any], name: str = "") -> Place:
+        table = self.tables[row[SOURCE]]
+        heading = (name in ("response", "trial") and row.get(HEADING)) or table.headings.get(name)
+        words = (f"row {row[ROW]:,}", *([f"column {heading!r}"] if heading else []))
+        return Place(table.place.file, (*table.place.words, *words))
+
+    def refuse(self, wrong: pl.Expr, name: str, cause_and_fix: str) -> None:
+        """Stop at the first row that is `wrong`. "{}" in the message stands for its value."""
+        if len(rows := self.frame.filter(wrong).head(1)):
+            row = rows.row(0, named=True)
+            raise self.place(row, name).error(cause_and_fix.replace("{}", listed([row[name]])))
+
+    def error(self, cause_and_fix: str) -> VlabError:
+        files = list(dict.fromkeys(table.place.file for table in self.tables))
+        others = f" and {len(files) - 1:,} more" * (len(files) > 1)
+        return Place(files[0] + others).error(cause_and_fix)
+
+
+def is_blank(name: str) -> pl.Expr:
+    return pl.col(name).is_null() | pl.col(name).str.to_lowercase().is_in(BLANKS)
+
+
+def numbers(text: pl.Expr) -> pl.Expr:
+    """Read decimals with a point or a comma; null where there is none. No score has thousands."""
+    value = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return pl.when(value.is_finite()).then(value)
+
+
+def flags(name: str) -> pl.Expr:
+    """Read yes and no; null for anything else."""
+    text = pl.col(name).str.to_lowercase()
+    return pl.when(text.is_in(YES)).then(True).when(text.is_in(NO)).then(False)
+
+
+def read_count(rows: Rows, name: str) -> None:
+    """Read "3", or "Trial 3" if all rows have the same word."""
+    parts = {
+        v: re.fullmatch(r"(\D*?)(?<=[^\W\d])[ _#.-]*(\d{1,9})|()(\d{1,9})(?:[.,]0+)?", tidy(v))
+        for v in rows.values(name)
+    }
+    words = [(match[1] or "").casefold() for match in parts.values() if match]
+
+    def count(value: str) -> int | None:
+        match = parts[value]
+        if not match or (match[1] or "").casefold() != words[0]:
+            return None
+        return number if (number := int(match[2] or match[4])) <= limits.TRIALS else None
+
+    counts = rows.each(name, count, pl.Int32)
+    rows.refuse(pl.col(name).is_null(), name, f"has no {name}. Give every row its number.")
+    other = {"trial": "--column cues=", "session": "--column phase="}.get(name)
+    rows.refuse(
+        counts.is_null(),
+        name,
+        f"{{}} is not a {name} number from 0 to {limits.TRIALS:,}. Correct it, or leave such rows "
+        f"out with --where {name}!=VALUE."
+        + (f' If the column holds names, add "{other}{rows.heading(name)}".' if other else ""),
+    )
+    rows.put(name, counts)

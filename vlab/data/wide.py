@@ -1,0 +1,129 @@
+"""Sheets with a row for each animal and a column for each trial."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from vlab import reading
+from vlab.data import limits
+from vlab.data.options import Options
+from vlab.data.patterns import compile_pattern, key, listed
+from vlab.data.table import Cells, Table
+from vlab.reading import Place
+
+HEADING = "_heading"
+Fields = dict[str, str]
+_FIELDS = ("phase", "session", "trial", "cues", "context", "us")
+_NUMBERED = re.compile(r"(.*?)(\d{1,6})(?:\.0)?")
+_NOT_A_PHASE = re.compile(r"(?i)(?:^|(?<=[\W\d_]))(trial|t|cs|cue|tone|freezing)$")
+_SUMMARY = re.compile(
+    r"(?i)(?<![a-z])(means?|avg|average|sem|sum|total|unnamed|column|weight)(?![a-z])"
+)
+_BREAKS = " _.-#:"
+
+
+def stacked(header: Cells, above: Sequence[Cells]) -> Cells:
+    """Join the rows of a header such as "Extinction" over "1, 2, 3". `above` is nearest first.
+
+    A heading in an upper row reaches right up to the next, as a merged cell does. What stands over
+    the columns before the scores is a title.
+    """
+    joined = list(header)
+    last = max(i for i, text in enumerate(header) if text)
+    if above and all(text.isdigit() for text in above[0][last + 1 :] if text):
+        joined[last + 1 :] = above[0][last + 1 :]  # as pandas writes it
+        above = above[any(joined[last + 1 :]) :]
+    numbered = [i for i, text in enumerate(joined) if _NUMBERED.fullmatch(text)]
+    if not above or not numbered or any(_fields(joined[i], False).get("phase") for i in numbered):
+        return joined
+    bands = [""]
+    for text in above[0][1:]:
+        bands.append(text or bands[-1])
+    if bands[numbered[0]] and not (above[0][0] and above[0][1] and above[0][0].endswith(":")):
+        for index in numbered:
+            joined[index] = f"{bands[index]} {joined[index]}"
+    return joined
+
+
+def score_columns(headings: dict[str, str], options: Options) -> dict[str, Fields]:
+    """Find the columns of scores, and what each one's heading says of its trial."""
+    named = [*options.factors, *(c.column for c in options.where), *options.columns.values()]
+    taken = {key(part) for heading in named for part in (heading, *heading.split("+"))}
+    free = {
+        n: text for n, text in headings.items() if n[0] == ":" and text and key(text) not in taken
+    }
+    if options.headings:
+        return _by_pattern(free, options.headings)
+    signed = any("cs+" in text.casefold() for text in free.values())
+    found = {
+        name: _fields(text, signed) for name, text in free.items() if not _SUMMARY.search(text)
+    }
+    found = {name: fields for name, fields in found.items() if fields}
+    if "phase" in headings or not all(fields.keys() & {"phase"} for fields in found.values()):
+        # Then words in the headings tell cues apart, or are the only names that phases have.
+        role = "cues" if "phase" in headings else "phase"
+        stems = {name: _stem(free[name]) for name in found}
+        if len(set(map(str.casefold, stems.values()))) > 1 and not (signed and role == "phase"):
+            return {n: {role: stems[n] or "trial", "trial": found[n]["trial"]} for n in found}
+        if role == "cues":
+            return {name: {"trial": fields["trial"]} for name, fields in found.items()}
+    return found if len(found) > 1 else {}
+
+
+def lengthen(table: Table, scores: dict[str, Fields], notes: list[str]) -> None:
+    """Give each score its own row."""
+    if len(table.frame) * len(scores) > limits.ROWS:
+        raise table.place.error(f"has over {limits.ROWS:,} scores, the limit. Read a part of them.")
+    roles = list(dict.fromkeys(role for fields in scores.values() for role in fields))
+    if both := [role for role in roles if role in table.headings]:
+        raise table.place.error(
+            f"has a column {table.headings[both[0]]!r} and also numbered columns such as "
+            f"{table.headings[next(iter(scores))]!r}. If a row is one trial, name the scores with "
+            f"--column response=NAME. If a row is one animal, add --column {both[0]}=."
+        )
+    meanings = pl.DataFrame(
+        [[name, table.headings[name], *map(fields.get, roles)] for name, fields in scores.items()],
+        dict.fromkeys(["_column", HEADING, *roles], pl.String),
+        orient="row",
+    )
+    kept = [name for name in table.frame.columns if name not in scores]
+    long = table.frame.unpivot(
+        list(scores), index=kept, variable_name="_column", value_name="response"
+    )
+    table.frame = long.join(meanings, "_column", maintain_order="left").drop("_column")
+    notes.append(f"Read each of these columns as one trial: {listed(meanings[HEADING], 4)}.")
+    table.headings = {n: text for n, text in table.headings.items() if n not in scores}
+    table.headings |= {role: role for role in (*roles, "response")}
+
+
+def _stem(heading: str) -> str:
+    return re.sub(r"\d+(\.0)?$", "", heading).rstrip(" _.#:")
+
+
+def _fields(heading: str, signed: bool) -> Fields:
+    """Read "Ext 3", "ext_trial_3", "3" or, if any heading has CS+, "Test CS- 3"."""
+    if not (match := _NUMBERED.fullmatch(heading)):
+        return {}
+    fields, stem = {"trial": match[2]}, match[1]
+    if signed and (cue := re.search(r"(?i)(cs[+-])[ _.#]*$", stem)):
+        fields["cues"], stem = cue[1].upper(), stem[: cue.start()]
+    elif signed:
+        fields["cues"] = "CS"
+    if phase := _NOT_A_PHASE.sub("", stem.rstrip(_BREAKS)).rstrip(_BREAKS):
+        fields["phase"] = phase
+    return fields
+
+
+def _by_pattern(free: dict[str, str], patterns: Sequence[str]) -> dict[str, Fields]:
+    place, found = Place("--headings"), dict[str, Fields]()
+    for pattern in patterns:
+        regex, fields = compile_pattern(pattern, place)
+        roles = [reading.word(field, place, _FIELDS) for field in fields]
+        for name, text in free.items():
+            if name not in found and (match := regex.fullmatch(text)):
+                said = dict(zip(roles, match.groups(), strict=True)) or {"phase": text}
+                found[name] = {"trial": "1"} | {
+                    role: value.strip(" _.") for role, value in said.items()
+                }
+    return {name: found[name] for name in free if name in found}
