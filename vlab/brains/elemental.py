@@ -7,7 +7,7 @@ import numpy as np
 from attrs import define
 
 from vlab.brains.interface import US, Array, Insides, Link, Scene, World, total
-from vlab.brains.params import PerStimulus, by_stimulus
+from vlab.brains.params import Number, PerStimulus, by_stimulus
 from vlab.draws import Keys
 from vlab.errors import VlabError
 
@@ -61,17 +61,19 @@ def check_limits(brain: Any, name: str) -> None:
         raise VlabError(f"'{name}_min' is above '{name}_max'. Lower the one or raise the other.")
 
 
-def overshoot_notes(world: World, rates: Array) -> list[str]:
+def overshoot_notes(world: World, rates: Array, us_rate: Number = 0.0) -> list[str]:
     """Warn where stimuli that share one error correct it more than twice over on one trial.
 
-    `rates` is (1 or rats, stimuli). Each such trial leaves a larger error than it found.
+    `rates` is (1 or rats, stimuli), and `us_rate` counts where the US is a predictor too. Each
+    such trial leaves a larger error than it found.
     """
     for kind in world.kinds or ():
         columns = [*kind.cues, *([len(world.cues) + kind.context] if world.contexts else [])]
-        if (rate := rates[:, columns].sum(axis=1).max()) > 2 + 1e-9:
+        rate = (rates[:, columns].sum(axis=1) + us_rate * (kind.us > 0)).max()
+        if rate > 2 + 1e-9:
             names = ", ".join(world.stimuli[column] for column in columns)
             return [
-                f"The learning rates of {names} add up to {rate:.3g}. Above 2, learning is "
-                "unstable and predictions can swing ever wider. Lower `salience`."
+                f"On trials with {names}, learning rates add up to {rate:.3g}. Above 2, "
+                "learning is unstable and predictions can swing ever wider. Lower `salience`."
             ]
     return []

@@ -28,7 +28,8 @@ class HeiDI(Network):
     squad_limit: ClassVar[int] = 1024  # 330 MB at the limit of 100 cues and 100 contexts
 
     def notes(self, world: World) -> list[str]:
-        return super().notes(world) + overshoot_notes(world, by_stimulus(self.salience, world))
+        rates = by_stimulus(self.salience, world)
+        return super().notes(world) + overshoot_notes(world, rates, self.us_salience)
 
     def start(self, world: World, keys: Keys) -> Links:
         return Links(*self._naive(world, keys))
