@@ -145,7 +145,8 @@ def parameters_may_vary(brain: Any, history: History) -> None:
     """With `per_rat`, a parameter given for each rat acts as it does on that rat alone."""
     if not getattr(brain, "per_rat", False):
         return
-    rats, values = range(len(history.keys)), {}
+    rats = range(len(history.keys))
+    values: dict[str, Array] = {}
     for name, declared in declarations(brain).items():
         value = getattr(brain, name)
         if declared.kind in ("number", "per_stimulus") and isinstance(value, Real):
