@@ -45,6 +45,7 @@ def orders(phase, subjects=1, **options):
         ("1(AB)/1AB", "AB- A&B-"),
         ("1Tone", "T&e&n&o-"),
         ("1THEN", "E&H&N&T-"),
+        ("1(²)", "cue_²-"),
         ("1AUS", "A&S&U-"),
         ("1(1 kHz)(then)>(US)", "cue_1_kHz&cue_then+"),
     ],

@@ -92,6 +92,7 @@ def test_extended_mackintosh_matches_palms():
         ("@gamma=0.3;alpha_Z=0.1\nG|A+", "no use of these in this design: gamma=0.3, alpha_Z=0.1"),
         ("@model=MLAB Model;alpha=0.3\nG|A+", "left out: 'MLAB Model', alpha=0.3"),
         ("@habituation=0.9\nG|A+", "'habituation=0.9' has no equivalent"),
+        ("@alpha_İ=0.1\nG|A+", "has no equivalent"),
         ("@alpha=3\nG|A+", "no equivalent: rw.salience=3.0"),
         ("@num_trials=5\nG|A+", "num_trials is left out"),
         ("@configural_cues=False\nG|AB+", "PALMS turns them on"),

@@ -23,7 +23,8 @@ _WORDS = {"shown": "holds", "absent": "fails", "reversed": "reversed", "undefine
 _MARKERS = {"shown": "o", "absent": "s", "reversed": "v", "undefined": "X"}
 _SHADES = LinearSegmentedColormap.from_list("share", [_COLOURS["absent"], _COLOURS["shown"]])
 _MOST_ROWS, _MOST_COLUMNS, _MOST_TICKS = 12, 13, 7
-_WIDTH, _HEIGHT, _GAPS = 1.9, 1.45, (0.72, 1.05)
+_ROUND = [digit * 10**power for power in range(6) for digit in (1, 2, 5)]
+_WIDTH, _HEIGHT, _GAPS = 1.9, 1.45, (0.72, 1.2)
 
 
 def sweep_figure(
@@ -59,13 +60,13 @@ def sweep_figure(
     note += "Only the first panels are drawn; the tables have all." * cut
     figure, panels = canvas.grid(
         [""] * len(claims), [_WIDTH if view else 0.8 for _, view in columns], title=title,
-        keys=keys, note=note.strip(), height=_HEIGHT, gaps=_GAPS, margins=(0.62, 0.25, 0.6, 0.85),
+        keys=keys, note=note.strip(), height=_HEIGHT, gaps=_GAPS, margins=(0.68, 0.25, 0.68, 0.85),
     )  # fmt: skip
     parts = table.partition_by("claim", "brain", as_dict=True)
     width, height = figure.get_size_inches()
     for claim, row in zip(claims, panels, strict=True):
-        top = row[0].get_position().y1 * height + 0.3
-        text = plain(claim, canvas.letters(width - 0.3, 9.5))
+        top = row[0].get_position().y1 * height + 0.28
+        text = plain(claim, canvas.letters(width - 0.3, 9), 2)
         figure.text(0.15, top, text, size=9.5, color=INK, transform=figure.dpi_scale_trans)
         for axes, (brain, view), pool in zip(row, columns, pooled, strict=True):
             canvas.heading(axes, brain)
@@ -122,15 +123,17 @@ def _curve(axes: Axes, cells: pl.DataFrame, steps: pl.Series, y: str) -> None:
     axes.plot(x[order], value[order], color=PALETTE[0] if plain_line else FAINT, lw=1, **style)
     for verdict in () if plain_line else _COLOURS:
         rows = (cells["verdict"] == verdict).to_numpy()
-        edge: dict[str, Any] = {} if size > 3 or verdict == "undefined" else {"markeredgewidth": 0}
-        axes.plot(x[rows], np.nan_to_num(value[rows]), lw=0, ms=size, **_marker(verdict) | edge)
+        marker = _marker(verdict)
+        if verdict == "shown" and size < 4:  # crowded edges would hide the colour
+            marker["markeredgewidth"] = 0
+        axes.plot(x[rows], np.nan_to_num(value[rows]), lw=0, ms=size, **marker)
     # A fixed least range keeps rounding error from looking like an effect.
     low, high = np.nanmin([0, *value]), np.nanmax([1 if y.startswith("share") else 0.1, *value])
     axes.set_ylim(low - 0.08 * (high - low), high + 0.08 * (high - low))
     axes.set_xlim(-0.5, len(steps) - 0.5)
     axes.yaxis.set_major_locator(MaxNLocator(4))
     _ticks(axes.xaxis, steps, _WIDTH)
-    canvas.label(axes, steps.name, y)
+    canvas.label(axes, steps.name, y, _below(axes))
 
 
 def _map(axes: Axes, cells: pl.DataFrame, steps: Sequence[pl.Series], scale: Normalize) -> None:
@@ -148,7 +151,7 @@ def _map(axes: Axes, cells: pl.DataFrame, steps: Sequence[pl.Series], scale: Nor
         axes.hlines(np.arange(1, len(up)) - 0.5, -0.5, len(across) - 0.5, **lines)
     _ticks(axes.xaxis, across, _WIDTH)
     _ticks(axes.yaxis, up)
-    canvas.label(axes, across.name, up.name)
+    canvas.label(axes, across.name, up.name, _below(axes))
     longest = max(len(tick.get_text()) for tick in axes.get_yticklabels())
     axes.yaxis.set_label_coords(-(0.13 + 0.062 * longest) / _WIDTH, 0.5)
 
@@ -161,14 +164,20 @@ def _positions(cells: pl.DataFrame, steps: pl.Series) -> np.ndarray:
 def _ticks(axis: Any, steps: pl.Series, inches: float | None = None) -> None:
     """Label as many steps as fit. Values too long to tell apart in the room are numbered."""
     texts = [f"{step:.4g}" if isinstance(step, float) else str(step) for step in steps]
-    room = canvas.letters(inches / min(len(steps), 4), 7.5) if inches else 7
+    room = canvas.letters(inches / min(len(steps), 4), 7.5) - 1 if inches else 7
     if not steps.dtype.is_numeric():
-        texts = [plain(text, room) for text in texts]
+        texts = [plain(text, room, 2 if inches else 1) for text in texts]
         if len(set(texts)) < len(texts):
             texts = [f"no. {number}" for number in range(1, len(texts) + 1)]
     fit = canvas.letters(inches, 7.5) // (max(map(len, texts)) + 1) if inches else _MOST_TICKS
     every = math.ceil(len(texts) / max(fit, min(len(texts), 4) * (not steps.dtype.is_numeric()), 1))
+    every = next(step for step in _ROUND if step >= every)
     axis.set_ticks(range(0, len(texts), every), texts[::every])
+
+
+def _below(axes: Axes) -> float:
+    """Leave room, in inches, for tick labels of two lines."""
+    return 0.24 + 0.11 * any("\n" in tick.get_text() for tick in axes.get_xticklabels())
 
 
 def _marker(verdict: str) -> dict[str, Any]:

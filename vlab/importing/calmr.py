@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 
+from vlab import reading
 from vlab.design.trials import RESERVED, Order, Trial, check_cue_name
 from vlab.errors import VlabError
 from vlab.importing.calmr_table import Cell, read_table
@@ -158,7 +159,7 @@ class _Reader:
 def _writable(name: str) -> str:
     try:
         check_cue_name(name, Place(""))
-        if name == " ".join(name.split()) and name.isprintable() and len(name) <= MAX_NAME:
+        if name == reading.name(name, Place("")) and not name[0].isdigit():
             return name
     except VlabError:
         pass

@@ -34,6 +34,8 @@ def read_palms(content: str, file: Place) -> Draft:
                 f"{shown(line)} has no phases. Write a group as Name|10A+|A-, or put # before a "
                 "comment. For a calmr table, use --from calmr."
             )
+        if len(cells) > limits.PHASES:
+            raise place.error(f"has {len(cells):,} phases. The limit is {limits.PHASES:,}.")
         name, *options = map(str.strip, head.split("/"))
         if unknown := [option for option in options if option not in _CONFIGURAL]:
             raise place.error(
@@ -73,6 +75,8 @@ class _Reader:
 
     def phase(self, cell: str, place: Place) -> Order:
         parts = [part for part in cell.strip().split("/") if part.strip()]
+        if len(parts) > limits.TRIALS:
+            raise place.error(f"has {len(parts):,} items. The limit is {limits.TRIALS:,} trials.")
         overrides: dict[str, float] = {}
         items = []
         for part in parts:

@@ -45,7 +45,7 @@ _MODELS = {
     ),
 }
 _PER_STIMULUS = ("alpha_mack", "alpha_hall", "alpha", "salience")
-_SUFFIXED = re.compile(rf"({'|'.join(_PER_STIMULUS)})_({STIMULUS}|\((?:{STIMULUS})+\))", re.I)
+_SUFFIXED = re.compile(rf"((?ai:{'|'.join(_PER_STIMULUS)}))_({STIMULUS}|\((?:{STIMULUS})+\))")
 _NAMES = {
     **{name.casefold(): name for model in _MODELS.values() for name in model.settings},
     "betap": "beta",

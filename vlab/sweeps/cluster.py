@@ -1,5 +1,6 @@
 """The runs of a sweep on a Dask cluster. Code goes out and tables come back over its connection."""
 
+import logging
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -25,6 +26,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
     """Give a client for an address or a cluster. A caller's own client is used and left open."""
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise VlabError(f"--scheduler needs Dask. Install it with: {_INSTALL}") from None
     if isinstance(scheduler, Client):
@@ -43,7 +45,9 @@ def connected(scheduler: Any) -> Iterator[Any]:
     try:
         yield client
     finally:
-        client.close()
+        # Closing a client that is trying to reconnect logs a traceback.
+        with silence_logging_cmgr(logging.CRITICAL):
+            client.close()
 
 
 def on_cluster(
@@ -51,6 +55,7 @@ def on_cluster(
 ) -> Outcomes:
     """Yield outcomes as they finish. `modules` are the user's own, which workers may not have."""
     from distributed import KilledWorker, as_completed
+    from distributed.comm import CommClosedError
 
     where = f"--scheduler {client.scheduler.address}"
     waiting, running = iter(tasks), as_completed(loop=client.loop)
@@ -75,7 +80,7 @@ def on_cluster(
             f"{where}: one run killed several workers in turn. Give them more memory."
         ) from None
     except Exception as error:
-        if isinstance(error, CancelledError) or client.status != "running":
+        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
             raise VlabError(f"{where}: the connection was lost. Start it again.") from None
         raise VlabError(
             f"{where}: the cluster raised {type(error).__name__}: {error}. The scheduler and each "

@@ -169,7 +169,7 @@ class Sweep:
         blocks: list[Block] = [
             *sections.introduction(protocol),
             Heading("Grid"),
-            Table(["varied", "values", ""], axes),
+            Table(["varied", "steps", "values"], axes),
             Paragraph(
                 f"{len(grid.serving):,} points. The design and parameters below hold for all "
                 "that is not varied. Claims are judged on mean predictions, with their margins."
@@ -182,7 +182,7 @@ class Sweep:
             *sections.design(protocol),
             *sections.parameters([agent.document for agent in grid.agents], protocol.seed),
         ]
-        return page(f"Sweep: {protocol.title}", blocks)
+        return page(f"{protocol.title} (sweep)", blocks)
 
 
 def _listed(values: Sequence[object]) -> str:

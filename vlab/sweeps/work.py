@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import warnings
 from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
@@ -64,12 +65,17 @@ def on_cores(tasks: Sequence[Task], jobs: int) -> Outcomes:
         cores(jobs), return_as="generator_unordered", batch_size=1, max_nbytes=None,
         initializer=_end_with, initargs=(os.getpid(),),
     )  # fmt: skip
+    outcomes = pool(map(joblib.delayed(perform), tasks))
     try:
-        yield from pool(map(joblib.delayed(perform), tasks))
+        for outcome in outcomes:  # noqa: UP028 (`yield from` would close it before the filter is set)
+            yield outcome
     except BrokenExecutor:
         raise VlabError(
             "a worker process died, perhaps for lack of memory. Try fewer --jobs."
         ) from None
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of any early stop
+            outcomes.close()
 
 
 def _packed(table: pl.DataFrame) -> bytes:
