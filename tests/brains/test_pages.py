@@ -8,7 +8,7 @@ from one_rat import predictions, probes
 
 import vlab
 from vlab.brains.params import declarations
-from vlab.brains.registry import brain_class, brain_names
+from vlab.brains.registry import brain_class, brain_names, installed_name
 
 ROOT = Path(__file__).parents[2]
 ELEMENTAL = ["rw", "pearce-hall", "mackintosh", "le-pelley"]
@@ -16,10 +16,12 @@ ELEMENTAL = ["rw", "pearce-hall", "mackintosh", "le-pelley"]
 
 @pytest.mark.parametrize("name", brain_names())
 def test_a_page_gives_every_parameter_and_no_stale_default(name):
-    page = (ROOT / "docs" / "brains" / f"{name}.md").read_text(encoding="utf-8")
+    # A brain that extends another may leave the inherited parameters to that one's page.
+    family = filter(None, map(installed_name, brain_class(name).__mro__))
+    pages = [(ROOT / f"docs/brains/{each}.md").read_text(encoding="utf-8") for each in family]
     for parameter, declared in declarations(brain_class(name)).items():
-        assert f"`{parameter}`" in page
-        if row := re.search(rf"^\| `{parameter}` \| ([\d.]+) \|", page, re.MULTILINE):
+        assert f"`{parameter}`" in "".join(pages)
+        if row := re.search(rf"^\| `{parameter}` \| ([\d.]+) \|", pages[0], re.MULTILINE):
             assert float(row[1]) == declared.default
 
 
