@@ -8,7 +8,7 @@ from one_rat import predictions, probes
 
 import vlab
 from vlab.brains.params import declarations
-from vlab.brains.registry import brain_class, brain_names, installed_name
+from vlab.brains.registry import brain_class, brain_names
 
 ROOT = Path(__file__).parents[2]
 ELEMENTAL = ["rw", "pearce-hall", "mackintosh", "le-pelley"]
@@ -17,7 +17,8 @@ ELEMENTAL = ["rw", "pearce-hall", "mackintosh", "le-pelley"]
 @pytest.mark.parametrize("name", brain_names())
 def test_a_page_gives_every_parameter_and_no_stale_default(name):
     # A brain that extends another may leave the inherited parameters to that one's page.
-    family = filter(None, map(installed_name, brain_class(name).__mro__))
+    others = [other for other in brain_names() if other != name]
+    family = [name, *(each for each in others if issubclass(brain_class(name), brain_class(each)))]
     pages = [(ROOT / f"docs/brains/{each}.md").read_text(encoding="utf-8") for each in family]
     for parameter, declared in declarations(brain_class(name)).items():
         assert f"`{parameter}`" in "".join(pages)
