@@ -9,7 +9,7 @@ import polars as pl
 
 from vlab import reading
 from vlab.analysis import wording
-from vlab.analysis.chunks import Index, chunks, codes, number_rats
+from vlab.analysis.chunks import Index, chunks, codes, number_rats, split
 from vlab.analysis.layout import Layout, Rows, lay_out
 from vlab.analysis.squares import Squares, Term
 from vlab.reading import Place
@@ -54,7 +54,7 @@ def anova(
     keys = ["brain"] if within == "phase" else ["brain", "phase"]
     analyses: dict[tuple[str, ...], _Analysis] = {}
     for chunk in chunks(trials, [*names, *times, "response"]):
-        for key, part in chunk.partition_by(keys, as_dict=True).items():
+        for key, part in split(chunk, keys):
             if key not in analyses:
                 analyses[key] = _Analysis(names, tuple(factors) or ("group",), within)
             analyses[key].add(part)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Index = NDArray[np.intp]
 
-ROWS = 2_000_000  # in a chunk, roughly
+ROWS = 1_000_000  # in a chunk, roughly
 
 
 def chunks(trials: pl.LazyFrame, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
@@ -21,20 +21,34 @@ def chunks(trials: pl.LazyFrame, columns: Sequence[str]) -> Iterator[pl.DataFram
     table = trials.select(*dict.fromkeys(["group", "subject", *columns]))
     if not table.collect_schema()["subject"].is_integer():
         table = table.with_columns(subject.to_physical())
-    rows = table.select(pl.len()).collect().item()
-    if rows <= ROWS:
-        yield table.collect(engine="in-memory")
+    if len(head := table.head(ROWS + 1).collect()) <= ROWS:
+        yield head
         return
-    ends = table.group_by("group").agg(first=subject.min(), last=subject.max())
-    first, last = ends.collect(engine="streaming").drop("group").to_numpy().T.tolist()
+    del head
+    ends = table.group_by("group").agg(first=subject.min(), last=subject.max(), rows=pl.len())
+    first, last, counts = ends.collect(engine="streaming").drop("group").to_numpy().T.tolist()
     if min(first) < max(first):  # real animals, numbered across groups
         table = table.with_columns(subject.rank("dense").over("group")).collect().lazy()
         first, last = [1], [table.select(subject.max()).collect().item()]
-    step = max(1, (max(last) - first[0] + 1) * ROWS // rows)
+    step = max(1, (max(last) - first[0] + 1) * ROWS // sum(counts))
     for start in range(first[0], max(last) + 1, step):
         chunk = table.filter(subject >= start, subject < start + step).collect(engine="streaming")
         if len(chunk):
             yield chunk
+
+
+def split(
+    chunk: pl.DataFrame, keys: Sequence[str]
+) -> Iterator[tuple[tuple[str, ...], pl.DataFrame]]:
+    """Yield the rows for each combination of some enums. `partition_by` takes ten times as long."""
+    if not keys:
+        yield (), chunk
+        return
+    column = chunk[keys[0]].to_physical()
+    for code in np.flatnonzero(np.bincount(column.to_numpy())):
+        part = chunk.filter(column == code)
+        for rest, rows in split(part, keys[1:]):
+            yield (part[keys[0]][0], *rest), rows
 
 
 def codes(column: pl.Series) -> Index:

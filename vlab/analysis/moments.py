@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from vlab.analysis.chunks import chunks, codes, compact
+from vlab.analysis.chunks import chunks, codes, compact, split
 from vlab.analysis.summary import selects
 from vlab.brains.interface import Array
 from vlab.design.protocol import Selector
@@ -50,7 +50,7 @@ def scores_by_group(
         return
     wanted = trials.filter(pl.any_horizontal(pl.col("phase") == phase for phase in phases))
     for chunk in chunks(wanted, _COLUMNS):
-        for (brain, group), rows in chunk.partition_by("brain", "group", as_dict=True).items():
+        for (brain, group), rows in split(chunk, ("brain", "group")):
             if own := naming(selectors, group):
                 subjects, rat = compact(codes(rows["subject"]))
                 yield brain, group, score(rows, group, own, rat, len(subjects))

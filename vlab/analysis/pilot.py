@@ -42,11 +42,6 @@ class _Pilot(NamedTuple):
     mean: Array
     n: Index
 
-    def moments(self, variance: Array, shared: Array) -> tuple[float, float]:
-        """Sum the scores' variances, and the products of each animal's different `shared` parts."""
-        products = np.square(np.bincount(self.rat, shared)).sum() - np.square(shared).sum()
-        return float(variance.sum()), float(products)
-
 
 def calibrate(trials: pl.DataFrame, measure: str, base: Response, name: str) -> Calibration:
     """Fit what the pilot can tell, and keep the rest of `base`."""
@@ -98,45 +93,60 @@ def _read(trials: pl.DataFrame) -> _Pilot:
 
 
 def _spreads(pilot: _Pilot, measure: str, base: Response) -> tuple[float, float]:
+    """Scale the total spread, and the rats' share of it, until the model's moments match."""
     residuals = (pilot.response - pilot.mean) * np.sqrt(pilot.n / (pilot.n - 1))
-    variance, covariance = pilot.moments(np.square(residuals), residuals)
+    squares = float(np.square(residuals).sum())
+    products = float(np.square(np.bincount(pilot.rat, residuals)).sum()) - squares
     repeated = np.bincount(pilot.rat).max() > 1
-    keys = draws.rat_keys(0, "pilot", np.arange(_RATS))
-    predictions = np.linspace(0, 1, _LEVELS).repeat(2)[:, None] * np.ones(_RATS)
+    # Freezing gets the whole scale, to reach any mean. A ratio's model needs its own ceiling.
     ceiling = 100 - _EDGE if measure == "freezing" else base.ceiling
-    total, share = 20.0, (base.between_sd / base.spread) ** 2 if base.spread else 0.5
-    share = 0.5 if repeated else share
+    total, share = (
+        20.0,
+        0.5 if repeated or not base.spread else (base.between_sd / base.spread) ** 2,
+    )
     for _ in range(_ROUNDS):
         between, within = total * math.sqrt(share), total * math.sqrt(1 - share)
-        model = Response(
-            floor=_EDGE, ceiling=ceiling, between_sd=between, within_sd=within, presses=base.presses
+        model = attrs.evolve(
+            base, floor=_EDGE, ceiling=ceiling, between_sd=between, within_sd=within
         )
-        pairs = model.draw(predictions, measure, keys, "pilot").reshape(_LEVELS, 2, _RATS)
-        means = pairs.mean(axis=(1, 2))
-        pairs -= means[:, None, None]
-        curves = (
-            np.square(pairs).mean(axis=(1, 2)),
-            np.sqrt(pairs.prod(axis=1).mean(axis=1).clip(0)),
-        )
-        order = np.argsort(means)
-        expected = pilot.moments(*(np.interp(pilot.mean, means[order], c[order]) for c in curves))
-        growth = variance / expected[0]
+        model_squares, model_products = _expected(pilot, measure, model)
+        growth = squares / model_squares
         total = min(max(total * math.sqrt(growth), 0.1), _WIDEST)
-        if repeated and expected[1] > 0:
-            share = min(max(share * covariance / expected[1] / growth, 1e-4), 1)
+        if repeated and model_products > 0:
+            share = min(max(share * products / model_products / growth, 1e-4), 1)
     return total * math.sqrt(share), total * math.sqrt(1 - share)
+
+
+def _expected(pilot: _Pilot, measure: str, model: Response) -> tuple[float, float]:
+    """Give the model's sum of squared residuals, and of products of one animal's residuals."""
+    predictions = np.linspace(0, 1, _LEVELS).repeat(2)[:, None] * np.ones(_RATS)
+    if measure == "suppression":
+        predictions = predictions[::-1]  # so that the means rise
+    keys = draws.rat_keys(0, "pilot", np.arange(_RATS))
+    twice = model.draw(predictions, measure, keys, "pilot").reshape(_LEVELS, 2, _RATS)
+    means = twice.mean(axis=(1, 2))
+    twice -= means[:, None, None]
+    variance = np.square(twice).mean(axis=(1, 2))
+    covariance = np.einsum("ar,br->ab", twice[:, 0], twice[:, 1]) / _RATS
+    place = np.interp(pilot.mean, np.maximum.accumulate(means), np.arange(_LEVELS))
+    level = place.round().astype(np.intp)
+    counts = np.zeros((pilot.rat.max() + 1, _LEVELS))
+    np.add.at(counts, (pilot.rat, level), 1)
+    products = np.einsum("ra,ab,rb->", counts, covariance, counts) - covariance[level, level].sum()
+    return float(np.interp(place, np.arange(_LEVELS), variance).sum()), float(products)
 
 
 def _ceiling(pilot: _Pilot) -> float:
     """Estimate the highest mean. The highest of many noisy means would be too high.
 
-    So each animal gives its score on the trial where the rest of its group is highest, and the
-    groups that are not clearly below the best are averaged.
+    So each animal gives its mean on the tenth of its trials where the rest of its group is
+    highest, and the groups that are not clearly below the best are averaged.
     """
     others = (pilot.mean * pilot.n - pilot.response) / (pilot.n - 1)
     order = np.lexsort((-others, pilot.rat))
-    best = order[np.unique(pilot.rat[order], return_index=True)[1]]
-    group, scores = pilot.group[best], pilot.response[best]
+    rats = np.split(order, np.bincount(pilot.rat).cumsum()[:-1])
+    scores = np.array([pilot.response[own[: math.ceil(len(own) / 10)]].mean() for own in rats])
+    group = pilot.group[[own[0] for own in rats]]
     sizes = np.bincount(group)
     means = np.bincount(group, scores) / sizes
     variance = np.square(scores - means[group]).sum() / max(len(scores) - len(sizes), 1)

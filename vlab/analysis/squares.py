@@ -22,6 +22,7 @@ Axes = tuple[int, ...]
 
 _WIDEST = 1500  # columns of a covariance matrix
 _KEPT = 8_000_000  # residuals held for a stratum that is wider than that
+_SMALL = 200_000  # multiplications in one block of a matrix product
 _ROUNDING = 1e-22  # an error term below this share of the squared scores is no variance
 
 
@@ -138,7 +139,10 @@ def _cross_products(rows: Array) -> Array:
     bits = (53 - len(rows).bit_length()) // 2
     unit = 2.0 ** (math.frexp(float(np.abs(rows).max()))[1] - bits)
     whole = np.rint(rows / unit)
-    return whole.T @ whole * unit**2
+    # On a busy machine BLAS's threads cost narrow matrices dearly. Small blocks do not wake them.
+    step = _SMALL // whole.shape[1] ** 2
+    blocks = np.split(whole, range(step, len(whole), step)) if step >= 16 else [whole]
+    return np.asarray(sum(block.T @ block for block in blocks)) * unit**2
 
 
 @lru_cache(maxsize=64)

@@ -45,10 +45,9 @@ def command(
     """
     from vlab.cli import terminal
     from vlab.commands.power import power
-    from vlab.report.power import power_table, question, smallest_table
+    from vlab.report.power import power_tables, question, smallest_table
 
-    words = " ".join(subjects or ()).replace(",", " ").split()
-    sizes: list[Any] = [int(w) if w.isdecimal() and len(w) < 20 else w for w in words]
+    sizes: list[Any] = " ".join(subjects or ()).replace(",", " ").split()
     with terminal.progress("Replicating") as progress:
         results = power(
             protocol, brain, subjects=sizes, replications=replications, target=target, pilot=pilot,
@@ -56,8 +55,10 @@ def command(
             force=force, progress=progress,
         )  # fmt: skip
     terminal.say(f"{results.protocol.title}\n", "bold")
-    terminal.say(f"Power, from {replications:,} replications")
-    terminal.show(*power_table(results.power(), intervals=False))
+    terminal.say(f"Power [95% interval], from {replications:,} replications\n")
+    for claim, table in power_tables(results.power()):
+        terminal.say(claim)
+        terminal.show(*table)
     terminal.say(f"{question(target)} [95% interval]")
     terminal.show(*smallest_table(results.smallest(), results.subjects[-1]))
     terminal.finish(results.folder, results.notes)

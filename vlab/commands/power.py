@@ -62,7 +62,7 @@ def power(
     """
     sizes = _sizes(subjects)
     replications = reading.whole(replications, Place("replications"), 1, MAX_REPLICATIONS)
-    if not 0 < reading.number(target, Place("target")) < 1:
+    if not 0 < (target := reading.number(target, Place("target"))) < 1:
         raise Place("target").wrong(target, "a proportion between 0 and 1, such as 0.8")
     setup = set_up(protocol, brains, None, seed, set)
     setup = setup._replace(protocol=overridden(setup.protocol, sizes[-1]))
@@ -72,7 +72,7 @@ def power(
         setup = _calibrated(setup, pilot, pilot_options or {})
     elif pilot_options:
         raise VlabError("options for reading data were given, but no pilot. Add --pilot FILE.")
-    work = partial(_simulate, setup, sizes, replications, float(target), jobs, progress)
+    work = partial(_simulate, setup, sizes, replications, target, jobs, progress)
     if out is False or out is None:
         return work()
     with writing(None if out is True else out, f"power-{setup.protocol.name}", force) as folder:

@@ -1,6 +1,6 @@
 """The parts of a report that tell of power."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -32,7 +32,7 @@ def details(power: pl.DataFrame, seeds: Sequence[int]) -> list[Block]:
     again = f"vlab run run.json --seed {seeds[0]} --subjects {power['subjects'][0]}"
     return [
         Heading("Power at each size"),
-        power_table(power),
+        *(block for claim, table in power_tables(power) for block in (Paragraph(claim), table)),
         Paragraph(
             f"Power is the share of {len(seeds):,} independent replications in which the claim's "
             "test supports it at the .05 level, with Wilson's 95% interval. A replication whose "
@@ -56,31 +56,22 @@ def smallest_table(smallest: pl.DataFrame, largest: int) -> Table:
         else:
             text = _NOT_PREDICTED.get(verdict, verdict)
             cells.append(Marked(text, verdict if verdict in _NOT_PREDICTED else "undefined"))
-    return _spread(smallest, ["claim"], "brain", cells)
+    return _by_brain(smallest, "claim", cells)
 
 
-def power_table(power: pl.DataFrame, *, intervals: bool = True) -> Table:
-    """Lay out claims and brains by sizes."""
-    cells = []
-    for share, low, high, failed in power.select("power", "low", "high", "failed").iter_rows():
-        text = "–"
-        if share is not None:
-            text = f"{share:.0%}" + f" [{100 * low:.0f}, {100 * high:.0f}]" * intervals
-        cells.append(
-            text.replace(" ", "\N{NO-BREAK SPACE}") + f" ({failed:,} failed)" * bool(failed)
-        )
-    sized = power.with_columns(subjects=pl.format("n = {}", "subjects"))
-    return _spread(sized, ["claim", "brain"], "subjects", cells)
+def power_tables(power: pl.DataFrame) -> Iterator[tuple[str, Table]]:
+    """Give each claim its table of sizes by brains."""
+    for (claim,), rows in power.partition_by("claim", as_dict=True).items():
+        cells = []
+        for share, low, high, failed in rows.select("power", "low", "high", "failed").iter_rows():
+            text = "–" if share is None else f"{share:.0%} [{100 * low:.0f}, {100 * high:.0f}]"
+            cells.append(text + f", {failed:,} failed" * bool(failed))
+        yield claim, _by_brain(rows, "subjects", cells)
 
 
-def _spread(frame: pl.DataFrame, keys: list[str], across: str, cells: Sequence[Any]) -> Table:
-    """Put the cells of rows with the same `keys` side by side. Each claim is named once."""
-    claims: dict[str, dict[tuple[str, ...], list[Any]]] = {}
-    for (claim, *rest), cell in zip(frame.select(keys).iter_rows(), cells, strict=True):
-        claims.setdefault(claim, {}).setdefault(tuple(rest), []).append(cell)
-    rows = [
-        [claim * (not index), *rest, *row]
-        for claim, own in claims.items()
-        for index, (rest, row) in enumerate(own.items())
-    ]
-    return Table([*keys, *frame[across].unique(maintain_order=True)], rows)
+def _by_brain(frame: pl.DataFrame, key: str, cells: Sequence[Any]) -> Table:
+    """Put a cell for each row of `frame` under its brain, beside those with the same `key`."""
+    rows: dict[Any, list[Any]] = {}
+    for name, cell in zip(frame[key], cells, strict=True):
+        rows.setdefault(name, [str(name)]).append(cell)
+    return Table([key, *frame["brain"].unique(maintain_order=True)], list(rows.values()))

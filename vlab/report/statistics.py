@@ -16,7 +16,7 @@ _ANOVA = (
     "Each phase has a mixed ANOVA of the responses, with type III sums of squares. Where an effect "
     "shows ε, its degrees of freedom and p have the Greenhouse-Geisser correction for sphericity; "
     "stats.csv also has the uncorrected ones. ηp² is partial eta squared. No p is adjusted for the "
-    "number of tests, unless it says so."
+    "number of tests."
 )
 _TESTS = (
     "Each claim is tested on each animal's mean response, by a t test that pairs the scores of the "

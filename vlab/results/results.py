@@ -126,8 +126,14 @@ class Results:
             graph.add_edge(*map(":".join, ends), weight=row["weight"])
         return graph
 
-    def plot(self, show: str = "response", *, title: str | None = None) -> "Figure":
-        """Draw each phase for each brain. `show` is "response" or "prediction"."""
+    def plot(
+        self,
+        show: str = "response",
+        *,
+        title: str | None = None,
+        size: tuple[float, float] | None = None,
+    ) -> "Figure":
+        """Draw each phase for each brain: the "response" or "prediction". `size` is in inches."""
         from vlab.figures.experiment import experiment_figure
 
         protocol = self.protocol
@@ -138,6 +144,7 @@ class Results:
             "prediction" if noiseless else protocol.measure,
             protocol.title if title is None else title,
             protocol.phases,
+            size,
         )
 
     def plot_insides(self, subject: int = 1) -> "Figure":

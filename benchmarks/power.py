@@ -1,0 +1,102 @@
+"""What statistics and power cost, beside a run; and how often tests reject when nothing is there.
+
+python -m benchmarks.power          # the costs
+python -m benchmarks.power null     # the rates of rejection, in about two minutes
+"""
+
+import sys
+from functools import partial
+
+import polars as pl
+
+import vlab
+from benchmarks.timing import best, show
+from vlab.analysis.anova import anova
+from vlab.analysis.claim_tests import claim_tests
+from vlab.brains.registry import CORE
+
+REPLICATIONS, SUBJECTS, TARGET = 1000, 12, 2
+NULL_REPLICATIONS = 4000
+
+# Two groups with one history, and two cues that are alike. The number is what `rw` learns.
+NULLS = {
+    "freezing, mid-scale": ("freezing", 0.5, (12, 12)),
+    "freezing, mid-scale, 6 and 18 rats": ("freezing", 0.5, (6, 18)),
+    "freezing, ceiling": ("freezing", 1, (12, 12)),
+    "freezing, floor": ("freezing", 0, (12, 12)),
+    "freezing, floor, 6 and 18 rats": ("freezing", 0, (6, 18)),
+    "suppression, mid-scale": ("suppression", 0.5, (12, 12)),
+    "suppression, full": ("suppression", 1, (12, 12)),
+}
+CLAIMS = {
+    "between": {
+        "high": {"group": "a", "cues": "A", "presentations": 1},
+        "low": {"group": "b", "cues": "A", "presentations": 1},
+    },
+    "paired": {"high": {"cues": "A"}, "low": {"cues": "B"}},
+    "interaction": {
+        "high": {"group": "a", "cues": "A", "minus": {"cues": "B"}},
+        "low": {"group": "b", "cues": "A", "minus": {"cues": "B"}},
+    },
+}
+
+
+def rows():
+    """Time power against one run with as many rats, and statistics against their own run."""
+    table = []
+    for brain in CORE:
+        run = partial(vlab.run, "renewal", brain, subjects=SUBJECTS * REPLICATIONS)
+        power = partial(vlab.power, "renewal", brain, subjects=SUBJECTS, replications=REPLICATIONS)
+        power(replications=2)  # imports and compiles
+        table.append(_row(f"power, {brain}", *best(power, run), target=TARGET))
+    for subjects in (SUBJECTS, 100_000):
+        run = partial(vlab.run, "renewal", "rw", subjects=subjects)
+        timed = best(partial(_statistics, run()), run)
+        table.append(_row(f"statistics, rw, {subjects:,} rats a group", *timed))
+    return table
+
+
+def null_rows(replications=NULL_REPLICATIONS, nulls=NULLS):
+    """Give the share of replications with p below .05, among those with a test."""
+    table = []
+    for name, (measure, level, sizes) in nulls.items():
+        us = f"+({level})" if level else "-"
+        protocol = {
+            "measure": measure,
+            "groups": ["a", "b"],
+            "subjects": {"a": sizes[0] * replications, "b": sizes[1] * replications},
+            "phases": [
+                {"trials": f"A{us} then B{us}"},
+                {"name": "test", "trials": "4 (A? then B?)"},
+            ],
+            "expect": [{"claim": claim, **sides} for claim, sides in CLAIMS.items()],
+        }
+        results = vlab.run(protocol, vlab.brain("rw", salience=1, beta_on=1))
+        # Each replication poses as a brain, and so gets tests of its own.
+        size = pl.when(group="a").then(sizes[0]).otherwise(sizes[1])
+        number = ((pl.col("subject") - 1) // size).cast(pl.String)
+        brains = pl.Enum(map(str, range(replications)))
+        trials = results.trials.filter(phase="test").with_columns(brain=number.cast(brains)).lazy()
+        tests = pl.concat(
+            [
+                claim_tests(results.protocol.claims, trials, measure).select(test="claim", p="p"),
+                anova(trials).select(test="effect", p="p_gg"),
+            ]
+        )
+        rates = tests.group_by("test", maintain_order=True).agg((pl.col("p") < 0.05).mean())
+        table.append({"case": name, **dict(rates.iter_rows())})
+    return table
+
+
+def _statistics(results):
+    anova(results.table)
+    claim_tests(results.protocol.claims, results.table, results.protocol.measure)
+
+
+def _row(what, seconds, run, target=None):
+    row = {"what": what, "seconds": seconds, "run_seconds": run, "ratio": seconds / run}
+    return row | ({"target": target, "met": seconds / run <= target} if target else {})
+
+
+if __name__ == "__main__":
+    show(null_rows() if sys.argv[1:] == ["null"] else rows())
