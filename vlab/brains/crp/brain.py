@@ -15,6 +15,7 @@ from vlab.draws import Keys
 from vlab.errors import BrainError
 
 PARTICLES = {"merged": 128, "bootstrap": 3000, "map": 1, "exact": 128}
+SAMPLERS = {"bootstrap": Bootstrap, "map": Particles}
 WITNESS_PARTICLES = 1024
 
 
@@ -93,12 +94,11 @@ class CRP:
         if reason := self.refusal(world):
             raise BrainError(f"crp: {reason}")
         features, rats = self._features(world), len(keys)
-        if self.inference in ("bootstrap", "map"):
-            kind = Bootstrap if self.inference == "bootstrap" else Particles
-            engine = kind.naive(features, self._concentration(rats), self._particles, keys)
-            return State(features, engine, engine)  # type: ignore[arg-type]
+        engine = self._engine(world, features, keys)
+        if self.inference in SAMPLERS or self._own_budget:
+            return State(features, engine, engine)
         witness = self._filter(features, 1, WITNESS_PARTICLES, ordered=True) if rats == 1 else None
-        return State(features, self._engine(world, features, rats), witness)
+        return State(features, engine, witness)
 
     def predict(self, state: State, scene: Scene) -> Array:
         return state.engine.predict(scene)
@@ -117,9 +117,13 @@ class CRP:
         return state.witness.mind().links(world)
 
     @property
+    def _own_budget(self) -> bool:
+        """Whoever sets `particles` wants to see what that many do, so nothing replaces them."""
+        return self.inference in ("merged", "bootstrap") and self.particles > 0
+
+    @property
     def _particles(self) -> int:
-        chosen = self.inference in ("merged", "bootstrap") and self.particles
-        return int(chosen or PARTICLES[self.inference])
+        return int(self.particles) if self._own_budget else PARTICLES[self.inference]
 
     def _features(self, world: World) -> Features:
         priors = self.us_prior, self.us_prior_trials, self.us_noise
@@ -133,13 +137,14 @@ class CRP:
 
         return Merged.naive(features, self._concentration(rats), particles, ordered)
 
-    def _engine(self, world: World, features: Features, rats: int) -> Engine:
+    def _engine(self, world: World, features: Features, keys: Keys) -> Engine:
         """Choose by the design and the parameters, and never by the number of rats."""
-        is_exact = self.inference == "exact"
+        rats, is_exact = len(keys), self.inference == "exact"
+        if sampler := SAMPLERS.get(self.inference):
+            return sampler.naive(features, self._concentration(rats), self._particles, keys)
         varies = self.learn_alpha or any(map(np.ndim, (self.alpha, *features.of_us)))
         plan = planned_trials(world, features)
-        # Whoever sets `particles` wants to see what that many do.
-        pays = not self.particles and exact.cost(plan.values(), features.width) <= exact.QUICK
+        pays = not self._own_budget and exact.cost(plan.values(), features.width) <= exact.QUICK
         shared = plan and world.intact and not varies and (is_exact or pays)
         if shared and (group := exact.GroupExact.naive(features, plan, float(self.alpha), rats)):
             return group

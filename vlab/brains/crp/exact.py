@@ -64,7 +64,7 @@ class GroupExact:
     def naive(
         cls, features: Features, plan: dict[Row, int], alpha: float, rats: int
     ) -> "GroupExact | None":
-        table = group_table(features, tuple(plan.items()), alpha)
+        table = group_table(features, tuple(plan.items()), alpha)  # type: ignore[arg-type]
         if table is None:
             return None
         rows = np.array(list(plan))

@@ -35,9 +35,10 @@ from vlab.brains.interface import Array, Scene
 from vlab.draws import Keys
 
 RESERVE = 0.25  # of the budget, for pure particles
-FLOOR = 1.0  # over the budget squared: a lighter child is thinned even where there is room
+# Over the budget squared, the priority below which a child is thinned even where there is room:
+# while a finer partition may yet take over, and once none can.
+FLOOR, SETTLED_FLOOR = 0.1, 10.0
 HORIZON = 9.0  # trials ahead at which weights are projected
-GROWTH = 0.0
 TRUST = 0.75  # the projection's share in a child's priority
 
 SIZES = np.dtype([(name, "i8") for name in ("particles", "seats", "clusters", "most", "kinds")])
@@ -133,7 +134,7 @@ class Merged:
         self.history = self._extended(words, scene)
         rats, places = distinct(self.history + self.settings)
         self._make_room(len(rats))
-        seen = self.concentration.trials + 1
+        seen, squared = self.concentration.trials + 1, max(self.budget, 8) ** 2
         thinning.learn(
             tuple(self.beliefs),
             tuple(self.spare),
@@ -144,8 +145,8 @@ class Merged:
             self.ordered,
             self.budget,
             int(RESERVE * self.budget),
-            FLOOR / max(self.budget, 2) ** 2,
-            HORIZON / seen + GROWTH,
+            (FLOOR / squared, SETTLED_FLOOR / squared),
+            HORIZON / seen,
             TRUST,
             np.zeros(32 << self.budget.bit_length(), np.uint32),
         )

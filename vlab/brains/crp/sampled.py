@@ -1,10 +1,12 @@
 """Filters whose particles each take one cluster on every trial: the paper's, and the local MAP."""
 
+from itertools import accumulate
+
 import numpy as np
 from attrs import define
 
 from vlab import draws
-from vlab.brains.crp.clusters import SHOCK, SIZE, STIMULI, Features, trial_rows
+from vlab.brains.crp.clusters import SHOCK, SIZE, STIMULI, Features, Index, trial_rows
 from vlab.brains.crp.concentration import Concentration
 from vlab.brains.crp.mind import Mind, seating
 from vlab.brains.interface import Array, Scene
@@ -32,7 +34,8 @@ class Particles:
     def options(self, scene: Scene) -> tuple[Array, Array]:
         """Give the clusters that the particles consider for this trial, and their log priors."""
         with np.errstate(divide="ignore"):
-            return self.clusters, np.log(self._prior(scene))
+            prior = seating(self.clusters, self._alphas(scene)[:, None], self.concentration.trials)
+            return self.clusters, np.log(prior)
 
     def predict(self, scene: Scene) -> Array:
         clusters, logs = self.options(scene)
@@ -51,19 +54,23 @@ class Particles:
         weights = np.ones(self.clusters.shape[2])
         return Mind(self.features.of_rat(0), self.concentration, self.clusters[:, 0], weights)
 
-    def _prior(self, scene: Scene) -> Array:
+    def _alphas(self, scene: Scene) -> Array:
         rats, most = np.arange(len(self.keys)), self.clusters.shape[3] - 1
-        alphas = self.concentration.alphas(rats, scene.impaired, most)
-        return seating(self.clusters, alphas[:, None], self.concentration.trials)
+        return self.concentration.alphas(rats, scene.impaired, most)
+
+    def _places(self, chosen: Index) -> Index:
+        """Find one cluster of each particle, (rats, particles), in a flattened column."""
+        return np.arange(chosen.size).reshape(chosen.shape) * self.clusters.shape[3] + chosen
 
     def _log_fit(self, clusters: Array, trial: Array) -> Array:
         trial = trial[:, :, None, None]
         scene = self.features.log_scene(clusters, trial[STIMULI:])
         return scene + self.features.log_us(clusters, trial[SHOCK])
 
-    def _seat(self, scene: Scene, trial: Array, chosen: Array) -> None:
-        rats, particles = np.indices(chosen.shape, sparse=True)
-        self.clusters[:, rats, particles, chosen] += trial[:, :, None]
+    def _seat(self, scene: Scene, trial: Array, chosen: Index) -> None:
+        places = self._places(chosen)
+        for column, values in zip(self.clusters, trial, strict=True):
+            column.reshape(-1, copy=False)[places] += values[:, None]
         if self.clusters[SIZE, :, :, -1].any():
             self.clusters = np.pad(self.clusters, [(0, 0)] * 3 + [(0, 1)])
         self.concentration.advance(scene.impaired)
@@ -76,24 +83,28 @@ class Bootstrap(Particles):
     """
 
     def options(self, scene: Scene) -> tuple[Array, Array]:
-        drawn = self._drawn(scene)
-        clusters = np.take_along_axis(self.clusters, drawn[None, :, :, None], axis=3)
+        clusters = self._draw(scene)[1]
         return clusters, np.zeros(clusters.shape[1:])
 
     def learn(self, scene: Scene, outcome: Array) -> None:
-        drawn, trial = self._drawn(scene), trial_rows(scene.stimuli, outcome)
-        clusters = np.take_along_axis(self.clusters, drawn[None, :, :, None], axis=3)
+        (drawn, clusters), trial = self._draw(scene), trial_rows(scene.stimuli, outcome)
         edges = _relative(self._log_fit(clusters, trial)).cumsum(axis=1)
         tickets = np.sort(self._uniform("resampling")) * edges[:, -1:]
         kept = np.array([np.searchsorted(*rat) for rat in zip(edges, tickets, strict=True)])
-        rats = np.arange(len(kept))[:, None]
-        self.clusters = self.clusters[:, rats, kept]
-        self._seat(scene, trial, drawn[rats, kept])
+        kept += np.arange(len(kept))[:, None] * kept.shape[1]
+        width, *_, places = self.clusters.shape
+        self.clusters = self.clusters.reshape(width, -1, places).take(kept, axis=1)
+        self._seat(scene, trial, drawn.take(kept))
 
-    def _drawn(self, scene: Scene) -> Array:
-        edges = self._prior(scene).cumsum(axis=2)
-        tickets = self._uniform("seating") * edges[:, :, -1]
-        return np.count_nonzero(edges <= tickets[:, :, None], axis=2)
+    def _draw(self, scene: Scene) -> tuple[Index, Array]:
+        """Draw each particle's cluster from the prior. Give its number, and the cluster."""
+        sizes = np.moveaxis(self.clusters[SIZE], 2, 0)  # NumPy is slow along a short last axis
+        used = np.asarray(sum(size > 0 for size in sizes))
+        alphas = np.take_along_axis(self._alphas(scene), used, axis=1)
+        tickets = self._uniform("seating") * (self.concentration.trials + alphas)
+        drawn = np.minimum(sum(edge <= tickets for edge in accumulate(sizes)), used)
+        flat = self.clusters.reshape(len(self.clusters), -1)
+        return drawn, flat.take(self._places(drawn), axis=1)[..., None]
 
     def _uniform(self, purpose: str) -> Array:
         particles = self.clusters.shape[2]

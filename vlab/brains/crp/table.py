@@ -43,7 +43,7 @@ class Table:
         if smaller is not None:
             known = (*smaller.shape, *[1] * (sums.ndim - len(smaller.shape)))
             sums[tuple(map(slice, known))] = smaller.sums.reshape(known)
-        self.sums = sums.ravel()
+        self.sums: Array = sums.ravel()
         missing = np.flatnonzero(np.isnan(self.sums[1:])) + 1
         self.sums[0], self.sums[missing] = 1, 0
         convolve(self.pulls, self.sums, self.shape, missing, self.clusters[SIZE], self.sums)

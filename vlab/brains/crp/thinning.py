@@ -109,14 +109,32 @@ def reserve(
         children[index].pure &= weights[index] > LIGHTEST
         pure[found] = index
         found += children[index].pure
-    while found > room:
-        worst = 0
+    if found <= room:
+        return found
+    low, high = 0.0, 1.0  # scores are at most 0
+    for index in range(found):
+        low = min(low, scores[pure[index]])
+    for _ in range(30):
+        middle, above = (low + high) / 2, 0
         for index in range(found):
-            worst = index if scores[pure[index]] < scores[pure[worst]] else worst
-        children[pure[worst]].pure = False
-        found -= 1
-        pure[worst] = pure[found]
+            above += scores[pure[index]] >= middle
+        low, high = (middle, high) if above > room else (low, middle)
+    candidates, found = found, 0
+    for index in range(candidates):
+        child = pure[index]
+        pure[found], children[child].pure = child, scores[child] >= high
+        found += children[child].pure
     return found
+
+
+@step
+def settled(size: Any, particles: Records) -> bool:
+    """Tell whether each of several kinds probably has its own cluster: nothing can fit better."""
+    finest = 0.0
+    for index in range(size.particles):
+        particle = particles[index]
+        finest += particle.weight * (particle.pure & (particle.clusters == size.kinds))
+    return size.kinds > 1 and finest > 0.25
 
 
 @step
@@ -192,7 +210,7 @@ def learn(
     ordered: bool,
     budget: int,
     room: int,
-    floor: float,
+    floors: tuple[float, float],
     reach: float,
     trust: float,
     twins: Index,
@@ -240,6 +258,7 @@ def learn(
         pure = reserve(count, room, children, weights, scores, kept)
         for index in range(pure):
             chances[kept[index]] = 0
+        floor = floors[1] if familiar and settled(size, particles) else floors[0]
         scale = 1 / threshold(chances, count, budget - pure, floor)
         for index in range(count):
             chances[index] = min(chances[index] * scale, 1.0)

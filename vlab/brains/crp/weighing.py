@@ -16,15 +16,12 @@ from vlab.brains.interface import Array
 Records = NDArray[Any]
 Counts = NDArray[np.float32]
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"})
-# A step is only called from a kernel. Leaving out its Python wrappers saves compile time.
-step = njit(
-    error_model="numpy",
-    fastmath={"reassoc", "nsz"},
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-    _nrt=False,
-)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+kernel: Any = njit(cache=True, nogil=True, **_OPTIONS)
+# A step is only called from a kernel and allocates nothing. It compiles faster without wrappers
+# for Python, and runs faster without counting references.
+_BARE: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+step: Any = njit(**_OPTIONS, **_BARE)
 
 LIGHTEST = 1e-200  # share of the posterior below which even a pure particle is let go
 RESCALE_EVERY = 16  # features, so that their product cannot underflow

@@ -1,0 +1,173 @@
+"""The crp brain against independent values, and at the edges of its range."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from crp_helpers import Trial, cases, parse, rmse, run, scene_of, train, world_of
+from numpy.testing import assert_allclose
+
+from vlab.brains.crp import CRP
+from vlab.brains.crp.exact import GroupExact, group_table
+from vlab.brains.interface import US, Node, World
+from vlab.errors import BrainError
+
+EXACT, MAP = cases("crp_exact.toml"), cases("crp_map.toml")
+RENEWAL = parse("20T+0 50T-1", "T")
+
+
+def shuffled(trials, rats):
+    rng = np.random.default_rng(0)
+    return [[trials[index] for index in rng.permutation(len(trials))] for _ in range(rats)]
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_exact_matches_the_sum_over_partitions(name):
+    alpha, cues, contexts, trials, expected = EXACT[name]
+    if name == "four intermixed kinds":  # the whole takes ten seconds
+        trials, expected = trials[:56], expected[:56]
+    for plan in (None, trials):
+        got = run(CRP(alpha=alpha, inference="exact"), world_of(cues, contexts, plan), trials)
+        assert_allclose(got, expected, atol=1e-7, rtol=0)
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_the_default_is_close_to_exact_with_or_without_the_table(name):
+    alpha, cues, contexts, trials, expected = EXACT[name]
+    from_the_paper = cues == "T" and not name.startswith("partial")
+    for plan, bound in ((trials, 0.01), (None, 0.02)):
+        got = run(CRP(alpha=alpha), world_of(cues, contexts, plan), trials)
+        assert rmse(got, expected) <= (0.001 if from_the_paper else bound)
+
+
+@pytest.mark.parametrize("name", MAP)
+def test_map_matches_the_authors_code(name):
+    alpha, cues, contexts, trials, expected = MAP[name]
+    got = run(CRP(alpha=alpha, inference="map"), world_of(cues, contexts), trials)
+    assert_allclose(got, expected, atol=1e-9, rtol=0)
+
+
+def test_bootstrap_rats_differ_and_average_to_exact():
+    alpha, cues, contexts, trials, expected = EXACT["large alpha"]
+    brain = CRP(alpha=alpha, inference="bootstrap")
+    got, _ = train(brain, world_of(cues, contexts), *[trials] * 6)
+    assert len(set(got[:, -1])) == 6
+    assert rmse(got.mean(axis=0), expected) < 0.005
+
+
+@pytest.mark.parametrize("text", ["15AX+ 15BY+ 15AY- 15BX-", "20A+ 20B+ 40AB-", "30A+ 30A-"])
+def test_the_filter_tracks_exact_on_shuffled_trials(text):
+    rats = shuffled(parse(text, "ABXY"), 12)
+    exact, _ = train(CRP(inference="exact"), world_of("ABXY", plan=rats[0]), *rats)
+    assert rmse(train(CRP(), world_of("ABXY"), *rats)[0], exact) < 0.005
+
+
+def test_a_long_hard_discrimination_is_solved_by_every_rat():
+    probes = parse("A? B? AB?", "AB")
+    rats = [rat + probes for rat in shuffled(parse("250A+ 250B+ 500AB- 500-", "AB"), 3)]
+    got, _ = train(CRP(), world_of("AB", plan=rats[0]), *rats)
+    assert (got[:, -3:-1] > 0.98).all() and (got[:, -1] < 0.02).all()
+
+
+@pytest.mark.parametrize("inference", ["merged", "map"])
+def test_a_hundred_surprising_cues_do_not_underflow(inference):
+    world = world_of([f"cue{index}" for index in range(100)])
+    surprise = Trial(tuple(range(100)), -1, 0.0, True)
+    trials = [Trial((), -1, 1.0, True)] * (2500 if inference == "merged" else 200) + [surprise] * 2
+    shocks = len(trials) - 2
+    got = run(CRP(inference=inference), world, trials)
+    assert_allclose(got[-2:], [(shocks + 1) / (shocks + 2), (shocks + 1) / (shocks + 3)])
+
+
+def test_a_table_that_would_underflow_gives_way_to_the_filter():
+    names = [f"cue{index}" for index in range(100)]
+    trials = [Trial(tuple(range(50)), -1, 1.0), Trial(tuple(range(50, 100)), -1, 0.0)] * 40
+    got, state = train(CRP(), world_of(names, plan=trials), trials, trials)
+    assert not isinstance(state.engine, GroupExact)
+    assert_allclose(got[0, -2:], [40 / 41, 1 / 41], atol=1e-6)
+
+
+def test_there_is_no_limit_on_clusters_or_kinds():
+    rng = np.random.default_rng(0)
+    patterns = [tuple(np.flatnonzero(rng.random(100) < 0.5)) for _ in range(70)]
+    trials = [Trial(cues, -1, float(index % 2)) for index, cues in enumerate(patterns)]
+    world, brain = world_of([f"cue{index}" for index in range(100)]), CRP(alpha=1e6)
+    got = run(brain, world, trials * 2)
+    assert_allclose(got[70:], [1 / 3, 2 / 3] * 35, atol=0.02)
+
+
+@pytest.mark.parametrize("inference", ["merged", "bootstrap", "map"])
+def test_a_graded_us_far_from_all_expectation_is_learned(inference):
+    brain = CRP(graded_us=True, inference=inference, particles=50)
+    trials = [Trial((0,), -1, 1000.0, True)] * 9
+    assert_allclose(run(brain, world_of("A"), trials)[-1], 8001 / 10)
+
+
+def test_only_a_graded_us_tells_sizes_apart_and_the_notes_say_so():
+    world = World(("A",), magnitudes=(0.5, 1.0))
+    weak, strong = ([Trial((0,), -1, us)] * 10 for us in (0.5, 1.0))
+    blind, seeing = (train(CRP(graded_us=on), world, weak, strong)[0] for on in (False, True))
+    assert (blind[0] == blind[1]).all()
+    assert seeing[1, -1] - seeing[0, -1] > 0.35
+    assert "graded_us" in CRP().notes(world)[0]
+    assert CRP(graded_us=True).notes(world) == CRP().notes(World(("A",))) == []
+
+
+def test_exact_refuses_what_it_cannot_sum():
+    brain, trials = CRP(inference="exact"), parse("80AX+ 80BY+ 80AY- 80BX-", "ABXY")
+    assert "320 trials of 4 kinds" in brain.refusal(world_of("ABXY", plan=trials))
+    assert "fixed alpha" in CRP(inference="exact", learn_alpha=True).refusal(world_of("A"))
+    assert CRP().refusal(world_of("ABXY", plan=trials)) is None
+
+
+def test_exact_stops_when_unannounced_trials_outgrow_it(monkeypatch):
+    monkeypatch.setattr("vlab.brains.crp.exact.BEARABLE", 1e6)
+    with pytest.raises(BrainError, match="cannot sum"):
+        run(CRP(inference="exact"), world_of("T", 3), RENEWAL)
+
+
+@pytest.mark.parametrize("text", ["3A+", "A-", "A+!"])
+def test_a_world_that_breaks_its_promise_is_an_error(text):
+    with pytest.raises(BrainError, match="does not list"):
+        run(CRP(), world_of("A", plan=parse("2A+", "A")), parse(text, "A"))
+
+
+def test_squads_of_a_group_share_a_table():
+    group_table.cache_clear()
+    states = [train(CRP(), world_of("T", 3, RENEWAL), *[RENEWAL] * n)[1] for n in (2, 5)]
+    assert states[0].engine.table is states[1].engine.table
+
+
+def test_rats_with_one_history_share_a_belief():
+    _, state = train(CRP(), world_of("T", 3), *[RENEWAL] * 20, RENEWAL[::-1])
+    assert len(set(state.engine.rows)) == 2
+
+
+@pytest.mark.parametrize("inference", ["merged", "exact", "bootstrap"])
+def test_renewal_has_a_cluster_for_each_phase_and_a_new_context_is_split(inference):
+    brain, world = CRP(inference=inference), world_of("T", 3, RENEWAL)
+    _, state = train(brain, world, RENEWAL)
+    a, b, c = (
+        brain.insides(state, scene_of(world, [probe]), None)["cluster posterior"]
+        for probe in parse("T?0 T?1 T?2", "T")
+    )
+    assert a["cluster 1"] > 0.9 and b["cluster 2"] > 0.9
+    assert 0.4 < c["cluster 1"] < 0.55 and 0.4 < c["cluster 2"] < 0.55
+    links = {link[:2]: link[2] for link in brain.links(state, world)}
+    first, second = Node("cause", "cluster 1"), Node("cause", "cluster 2")
+    assert links == pytest.approx(
+        {
+            (first, Node("cue", "T")): 1,
+            (first, Node("context", "box0")): 1,
+            (first, US): 21 / 22,
+            (second, Node("cue", "T")): 1,
+            (second, Node("context", "box1")): 1,
+            (second, US): 1 / 52,
+        }
+    )
+
+
+def test_the_class_is_imported_without_numba():
+    code = "import sys, vlab.brains.crp; sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
