@@ -142,3 +142,14 @@ def test_any_setting_is_taken_or_refused(key, pieces):
         assert agents("rw", [f"{key}={''.join(pieces)}"])[0].document
     except vlab.VlabError as error:
         assert str(error).startswith("--set rw")
+
+
+@pytest.mark.parametrize("name", brain_names())
+def test_an_installed_brain_is_known_by_its_class(name):
+    assert vlab.brain(vlab.brain(name).brain).document == vlab.brain(name).document
+
+
+def test_a_context_is_fainter_than_a_cue_unless_it_is_named():
+    design = {"phases": [{"trials": "+@X then +@Y then ?@X then ?@Y"}]}
+    brain = vlab.brain("mackintosh", alpha0={"*": 0.8, "Y": 0.5}, beta=1, context_scale=0.25)
+    assert vlab.run(design, brain, subjects=1).trials["prediction"].to_list() == [0, 0, 0.2, 0.5]

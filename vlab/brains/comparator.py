@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from vlab.brains.arrays import by_rat, presence
 from vlab.brains.interface import Array, Scene, World
 from vlab.brains.network import Links, Network, active_nodes
-from vlab.brains.params import Number, number
+from vlab.brains.params import Number, context_scale, number
 from vlab.draws import Keys
 
 MOST_STIMULI = 50  # the switches grow with the cube: 260 MB for a full squad at this limit
@@ -35,6 +35,7 @@ class Comparator(Network):
     prediction = sum of r over the stimuli present
     """
 
+    context_scale: Number = context_scale(0.05, "salience")
     k1: Number = number(0.2, "[0, 1]", "rate of extinction", free=True)
     k2: Number = number(1.0, "[0, 1]", "weight of the comparison", free=True)
     k3: Number = number(0.2, "[0, 1]", "rate of the switch from facilitation to competition")

@@ -42,10 +42,10 @@ class Elemental:
         return [(node, US, weight) for node, weight in zip(world.nodes, weights, strict=True)]
 
 
-def filled(value: PerStimulus, world: World, keys: Keys) -> Array:
+def filled(value: PerStimulus, world: World, keys: Keys, contexts: Number = 1.0) -> Array:
     """Make a (rats, stimuli) array that starts at a per-stimulus value."""
     array = np.empty((len(keys), len(world.stimuli)), order="F")
-    array[:] = by_stimulus(value, world)
+    array[:] = by_stimulus(value, world, contexts)
     return array
 
 

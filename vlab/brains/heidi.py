@@ -8,7 +8,7 @@ from vlab.brains.arrays import presence
 from vlab.brains.elemental import overshoot_notes
 from vlab.brains.interface import Array, Scene, World
 from vlab.brains.network import Links, Network, active_nodes
-from vlab.brains.params import PerStimulus, by_stimulus, per_stimulus
+from vlab.brains.params import Number, PerStimulus, by_stimulus, context_scale, per_stimulus
 from vlab.draws import Keys
 
 
@@ -24,11 +24,12 @@ class HeiDI(Network):
     """
 
     salience: PerStimulus = per_stimulus(0.4, "[0, 1]", "salience of each stimulus", free=True)
+    context_scale: Number = context_scale(0.5, "salience")
 
     squad_limit: ClassVar[int] = 1024  # 330 MB at the limit of 100 cues and 100 contexts
 
     def notes(self, world: World) -> list[str]:
-        rates = by_stimulus(self.salience, world)
+        rates = by_stimulus(self.salience, world, self.context_scale)
         return super().notes(world) + overshoot_notes(world, rates, self.us_salience)
 
     def start(self, world: World, keys: Keys) -> Links:

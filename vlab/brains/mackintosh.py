@@ -7,7 +7,7 @@ from attrs import define, frozen
 from vlab.brains.attention import advantage, revised
 from vlab.brains.elemental import Elemental, Weights, check_limits, filled
 from vlab.brains.interface import Array, Scene, World
-from vlab.brains.params import Number, PerStimulus, column, number, per_stimulus
+from vlab.brains.params import Number, PerStimulus, column, context_scale, number, per_stimulus
 from vlab.draws import Keys
 
 
@@ -27,6 +27,7 @@ class Mackintosh(Elemental):
     """
 
     alpha0: PerStimulus = per_stimulus(0.4, "[0, 1]", "attention at the start")
+    context_scale: Number = context_scale(0.25, "first attention")
     beta: Number = number(0.4, "[0, 1]", "learning rate", free=True)
     theta: Number = number(0.2, "[0, 1]", "how fast attention moves", free=True)
     alpha_min: Number = number(0.1, "[0, 1]", "least attention")
@@ -38,7 +39,8 @@ class Mackintosh(Elemental):
         check_limits(self, "alpha")
 
     def start(self, world: World, keys: Keys) -> State:
-        return State(filled(0.0, world, keys), filled(self.alpha0, world, keys))
+        alpha = filled(self.alpha0, world, keys, self.context_scale)
+        return State(filled(0.0, world, keys), alpha)
 
     def learn(self, state: State, scene: Scene, us: Array) -> State:
         weights, alpha = state.weights, state.alpha

@@ -8,7 +8,7 @@ from attrs import define, frozen
 from vlab.brains.arrays import by_rat, presence
 from vlab.brains.elemental import filled, labelled
 from vlab.brains.interface import US, Array, Insides, Link, Scene, World
-from vlab.brains.params import Number, PerStimulus, number, per_stimulus
+from vlab.brains.params import Number, PerStimulus, context_scale, number, per_stimulus
 from vlab.draws import Keys
 
 
@@ -26,6 +26,7 @@ class Network:
 
     salience: PerStimulus = per_stimulus(0.4, "[0, 1]", "salience of each stimulus")
     us_salience: Number = number(0.4, "[0, 1]", "salience of the US", free=True)
+    context_scale: Number = context_scale(1.0, "salience")
 
     impairment: ClassVar[str | None] = None
     per_rat: ClassVar[bool] = True
@@ -50,7 +51,8 @@ class Network:
     def _naive(self, world: World, keys: Keys) -> tuple[Array, Array]:
         """Return the links and saliences of naive rats."""
         rats, nodes = len(keys), len(world.stimuli) + 1
-        salience = np.hstack([filled(self.salience, world, keys), by_rat(rats, self.us_salience)])
+        stimuli = filled(self.salience, world, keys, self.context_scale)
+        salience = np.hstack([stimuli, by_rat(rats, self.us_salience)])
         return np.zeros((rats, nodes, nodes)), np.ascontiguousarray(salience)
 
 

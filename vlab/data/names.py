@@ -1,6 +1,7 @@
 """The names of animals, groups, factors, phases, cues and contexts."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 import polars as pl
@@ -103,37 +104,9 @@ def _check_count(rows: Rows, column: str) -> None:
 
 def _spell(rows: Rows, column: str, known: Sequence[str]) -> None:
     _check_count(rows, column)
-    exact = rows.has("prediction")  # vlab wrote these names
-    spelled: dict[str, str] = {}
-    first: dict[object, str] = {}
-
-    def identity(name: str) -> object:
-        folded = re.sub(r"^(\d+)[.,]0$", r"\1", name.casefold())
-        return frozenset(map(str.strip, folded.split("&"))) if column == "cues" else folded
-
-    theirs = {identity(name): name for name in reversed(known)}
-    for value in rows.values(column):
-        name = tidy(value)
-        if exact or name in known:
-            spelled[value] = name
-            continue
-        name = (
-            re.sub(r"\s*&\s*", "&", name)
-            if column == "cues"
-            else re.sub(r"^(\d+)\.0$", r"\1", name)
-        )
-        spelled[value] = other = theirs.get(identity(name)) or first.setdefault(
-            identity(name), name
-        )
-        if other != name and other not in known:
-            if is_code(name) and column not in ("subject", "phase"):
-                rows.refuse(
-                    pl.col(column) == value,
-                    column,
-                    f"{{}} and {other!r} differ only in letter case. Spell them alike if they are "
-                    "the same, or else give one another name with --rename.",
-                )
-            rows.notes.append(f"Read {name!r} as {other!r}.")
+    spelled = {value: tidy(value) for value in rows.values(column)}
+    if not rows.has("prediction"):  # or else vlab wrote these names
+        _unify(rows, column, spelled, known)
     rows.put(column, rows.each(column, lambda value: spelled[value] or None))
     rows.refuse(
         pl.col(column).str.len_chars() > MAX_NAME,
@@ -146,5 +119,48 @@ def _spell(rows: Rows, column: str, known: Sequence[str]) -> None:
     rows.refuse(
         pl.col(column).is_null(),
         column,
-        f"has no {what}. Give it on every row, also under a merged cell, or delete the row.",
+        f"has no {what}. Give it on every row, also under a merged cell. Delete a row of units or totals.",
     )
+
+
+def _unify(rows: Rows, column: str, spelled: dict[str, str], known: Sequence[str]) -> None:
+    """Give names that differ as by a slip of typing the known spelling, or the commonest."""
+
+    def parts(name: str) -> list[str]:
+        name = re.sub(r"^(\d+)[.,]0$", r"\1", unicodedata.normalize("NFKC", name)).rstrip(".")
+        return sorted(map(str.strip, name.split("&"))) if column == "cues" else [name]
+
+    def identity(name: str) -> tuple[str, ...]:
+        return tuple(sorted(map(str.casefold, parts(name))))
+
+    chosen = {identity(name): name for name in reversed(known)}
+    counts = dict(rows.frame[column].value_counts().iter_rows())
+    for value in sorted(spelled, key=lambda value: (-counts[value], value.endswith("."))):
+        name = re.sub(r"\s*&\s*", "&", spelled[value]) if column == "cues" else spelled[value]
+        spelled[value] = other = name if name in known else chosen.setdefault(identity(name), name)
+        if other == name:
+            continue
+        telling = is_code(name) and parts(name) != parts(other) and other not in known
+        if telling and column not in ("subject", "phase"):
+            rows.refuse(
+                pl.col(column) == value,
+                column,
+                f"{{}} and {other!r} differ only in letter case. Spell them alike if they are the "
+                "same, or else give one another name with --rename.",
+            )
+        rows.notes.append(f"Read {name!r} as {other!r}.")
+
+
+def settle_brain(rows: Rows, options: Options) -> None:
+    """Tell a run's `brain` and `prediction` from a lab's columns of the same names.
+
+    From here on, a `prediction` column marks a table that vlab wrote.
+    """
+    if rows.has("brain") and rows.has("prediction") and rows.has("presentation"):
+        return
+    strays = ["prediction"] * rows.has("prediction")
+    if rows.has("brain") and "brain" not in options.columns and "brain" not in rows.columns.values():
+        animal = [name for name in ("group", "subject") if rows.has(name)]
+        if rows.frame.n_unique([*animal, "brain"]) == rows.frame.n_unique(animal):
+            strays.append("brain")
+    rows.frame = rows.frame.drop(name for name in strays if name not in rows.columns.values())

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 import polars as pl
 
 from vlab.data.patterns import counted, listed
-from vlab.data.rows import Rows, read_count
+from vlab.data.rows import SOURCE, Rows, read_count
 from vlab.design import limits
 from vlab.errors import suggest
 
@@ -68,33 +68,27 @@ def number_trials(rows: Rows, phases: Sequence[str]) -> None:
     if not rows.has("trial") and rows.has("presentation"):
         rows.put("trial", pl.col("presentation"))
     if not rows.has("trial"):
-        rows.put("trial", _count(RAT, "phase", "session"))
-        rows.refuse(
-            pl.col("trial") > limits.TRIALS,
-            "subject",
-            f"{{}} has over {limits.TRIALS:,} trials, the limit. Is it the right column?",
-        )
+        rows.put("trial", _count(RAT, "phase", "session", SOURCE))  # so a repeat in another file shows
+        _check_length(rows, "trial")
         if rows.frame["trial"].n_unique() > 1:
             rows.notes.append(
                 "There is no trial column, so each animal's rows are taken to be in order, with "
                 "none missing."
             )
     _from_one(rows, "trial")
+    if rows.has("presentation"):
+        _from_one(rows, "presentation")
     rows.frame = rows.frame.sort(RAT, "_turn", "session", "trial", "_index")
-    by_cue = _repeats(rows, "session", "trial")
-    if by_cue:
-        _refuse_duplicates(rows)
-        rows.notes.append(
-            "Trials are numbered separately for each cue or context, so the order in which they "
-            "were given is not known. They are taken in turn."
-        )
-    _continue_through_sessions(rows, _SCENE if by_cue else ())
-    if by_cue:
-        rows.put("presentation", pl.col("trial"))
-        rows.put("trial", _count(RAT, "phase"))
-    elif not rows.has("presentation") or _repeats(rows, *_SCENE, "presentation"):
-        _restart_in_each_phase(rows, phases)
-        _count_presentations(rows)
+    rows.put("_scene", pl.struct(_SCENE).rank("dense"))
+    _find_counts_by_cue(rows)
+    _continue_through_sessions(rows)
+    if rows.has("presentation") and not _repeats(rows, "_scene", "presentation"):
+        rows.put("trial", pl.when("_by_cue").then(_count(RAT, "phase")).otherwise("trial"))
+        return
+    _restart_in_each_phase(rows, phases)
+    rows.put("_as_counted", pl.col("trial"))
+    rows.put("trial", pl.when("_by_cue").then(_count(RAT, "phase")).otherwise("trial"))
+    _count_presentations(rows)
 
 
 def _merged(phases: list[str], steps: list[tuple[str, str]]) -> list[str]:
@@ -130,34 +124,59 @@ def _from_one(rows: Rows, name: str) -> None:
         )
 
 
-def _refuse_duplicates(rows: Rows) -> None:
-    keys = [RAT, "phase", "session", "trial", *_SCENE]
-    twice = rows.frame.filter(pl.len().over(keys) > 1).sort(*keys, "_index").head(2).to_dicts()
-    if not twice and rows.frame.n_unique(keys[:4]) * 1.2 > len(rows.frame):
-        # Numbering by cue repeats many numbers. A few repeats are slips.
-        twice = rows.frame.filter(pl.len().over(keys[:4]) > 1).head(2).to_dicts()
-    if twice:
-        first, second = (rows.place(row, "trial") for row in twice)
+def _find_counts_by_cue(rows: Rows) -> None:
+    """Mark the phases in which each cue has its own trial 1. Refuse any other repeated number."""
+    rows.put("_by_cue", pl.lit(False))
+    if not _repeats(rows, "session", "trial"):
+        return
+    keys = [RAT, "phase", "session", "trial"]
+    _refuse_repeats(rows, [*keys, "_scene"], pl.lit(True))
+    rows.put("_repeat", pl.len().over(keys) > 1)
+    rows.put("_repeat", pl.col("_repeat").any().over(RAT, "phase"))
+    rows.put("_by_cue", pl.col("_repeat").mean().over(_BLOCK) > 0.5)
+    _refuse_repeats(rows, keys, ~pl.col("_by_cue"))  # in a few animals only, it is a slip
+    phases = rows.frame.filter("_by_cue")["phase"].unique(maintain_order=True)
+    rows.notes.append(
+        f"In {listed(phases)}, trials are numbered separately for each cue or context, so the "
+        "order in which they were given is not known. They are taken in turn."
+    )
+
+
+def _refuse_repeats(rows: Rows, keys: Sequence[str], among: pl.Expr) -> None:
+    repeated = rows.frame.filter(among, pl.len().over(keys) > 1)
+    if twice := repeated.sort(*keys, "_index").head(2).to_dicts():
+        first, second = (rows.place(row) for row in twice)
         elsewhere = (first.file,) * (first.file != second.file)
         raise second.error(
             f"repeats trial {twice[0]['trial']} of {twice[0]['subject']!r} in the phase "
-            f"{twice[0]['phase']!r} ({', '.join(elsewhere + first.words)}). Delete one, or name "
-            "the column that tells them apart, as in --column session=Day, --column "
+            f"{twice[0]['phase']!r} ({', '.join(elsewhere + first.words)}). Correct or delete one, "
+            "or name the column that tells them apart, as in --column session=Day, --column "
             "subject=Cage+Rat or --where experiment=1."
         )
 
 
-def _continue_through_sessions(rows: Rows, scene: Sequence[str]) -> None:
+def _continue_through_sessions(rows: Rows) -> None:
     """Where each session counts from 1 again, go on from the group's last trial before it."""
     if rows.frame["session"].n_unique() == 1:
         return
-    block, trial = [*_BLOCK, *scene], pl.col("trial")
-    spans = rows.frame.with_columns(_again=(trial <= trial.shift()).over(RAT, "phase", *scene))
+    block, trial = [*_BLOCK, "_counter"], pl.col("trial")
+    rows.put("_counter", pl.when("_by_cue").then("_scene").otherwise(0))
+    spans = rows.frame.with_columns(_again=(trial <= trial.shift()).over(RAT, "phase", "_counter"))
     sessions = spans.group_by(*block, "session").agg(trial.max(), pl.col("_again").any())
-    before = (trial.cum_sum() - trial) * pl.col("_again").any()
+    before = (trial.cast(pl.Int64).cum_sum() - trial) * pl.col("_again").any()
     sessions = sessions.sort("session").select(*block, "session", _before=before.over(block))
     rows.frame = rows.frame.join(sessions, [*block, "session"], "left", maintain_order="left")
-    rows.put("trial", (trial + pl.col("_before")).cast(pl.Int32))
+    rows.put("_trial", trial + pl.col("_before"))
+    _check_length(rows, "_trial")
+    rows.put("trial", pl.col("_trial").cast(pl.Int32))
+
+
+def _check_length(rows: Rows, name: str) -> None:
+    rows.refuse(
+        pl.col(name) > limits.TRIALS,
+        "subject",
+        f"{{}} has over {limits.TRIALS:,} trials in a phase, the limit. Is it the right column?",
+    )
 
 
 def _restart_in_each_phase(rows: Rows, phases: Sequence[str]) -> None:
@@ -178,13 +197,12 @@ def _restart_in_each_phase(rows: Rows, phases: Sequence[str]) -> None:
 
 def _count_presentations(rows: Rows) -> None:
     """Count so that a trial without a row does not shift later ones, where that can be known."""
-    trial, scene = pl.col("trial"), pl.struct(_SCENE)
-    rows.put("_scene", scene.rank("dense"))
+    trial = pl.col("trial")
     alike = pl.col("_scene").min() == pl.col("_scene").max()
     rows.put("_single", alike.over(RAT, "phase").all().over(_BLOCK))
     rows.put("_fixed", alike.over(*_BLOCK, "trial"))
     presentation = (
-        pl.when("_single").then(trial)
+        pl.when(pl.col("_single") | pl.col("_by_cue")).then("_as_counted")
         .when(pl.col("_fixed").all().over(_BLOCK)).then(trial.rank("dense").over(*_BLOCK, "_scene"))
         .otherwise(_count(RAT, "phase", "_scene"))
     )  # fmt: skip

@@ -94,8 +94,7 @@ def read_data(source: Source, *, protocol: Protocol | None = None, **options: An
 
 
 def _interpret(rows: Rows, options: Options, protocol: Protocol | None) -> Data:
-    if rows.has("prediction") and not (rows.has("brain") and rows.has("presentation")):
-        rows.frame = rows.frame.drop("prediction")  # from here on, it marks a table that vlab wrote
+    names.settle_brain(rows, options)
     given = {role for role in ROLES if rows.has(role) and rows.frame[role].count()}
     known = names.declared(protocol)
     choosing.choose(rows, options)

@@ -22,7 +22,7 @@ def read_scores(rows: Rows, options: Options, measure: str | None) -> str:
             f"the scores are headed {rows.heading('response')!r}. If they are the ratio cue / (cue "
             "+ pre-cue), where 0 is full fear and 0.5 none, add --measure suppression."
         )
-    text = pl.col("response")
+    text = pl.col("response").str.normalize("NFKC")
     blank = is_blank("response")
     if options.missing:
         blank |= rows.each(

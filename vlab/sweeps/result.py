@@ -20,9 +20,9 @@ from vlab.report.page import (
     Marked,
     Paragraph,
     Picture,
+    fragment,
     page,
     table,
-    templates,
 )
 from vlab.results.folder import PathLike, write_csv, writing
 from vlab.sweeps.grid import Grid
@@ -148,7 +148,7 @@ class Sweep:
     def _repr_html_(self) -> str:
         blocks: list[Block] = [Picture(self.plot().render(dpi=100), _ALT), self.overview()]
         blocks += map(Paragraph, self.notes)
-        return str(templates().get_template("blocks.html").module.show(blocks))  # type: ignore[attr-defined]
+        return fragment(blocks)
 
     def _shown(self) -> pl.DataFrame:
         """Give the claims, or where there are none the last phase in their shape."""
