@@ -5,7 +5,7 @@ from functools import partial
 import attrs
 
 from vlab.brains.registry import brain_names
-from vlab.commands.setup import Brains
+from vlab.commands.setup import Brains, find_protocol
 from vlab.design.read import overridden
 from vlab.lab.simulate import check_size
 from vlab.rats import read as rats
@@ -38,7 +38,7 @@ def score(
 
     The other arguments are those of `run`.
     """
-    entries = choose(protocols, 0 if seed is None else seed)
+    entries = choose(protocols, 0 if seed is None else seed, find_protocol)
     agents = rats.agents(brain_names() if brains is None else brains, set)
     cores(jobs)
     designs = [entry.protocol for entry in entries]

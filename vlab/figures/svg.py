@@ -13,7 +13,7 @@ from markupsafe import Markup
 from vlab.brains.interface import Array
 
 _LEFT, _GAP, _TOP, _BOTTOM, _HEIGHT = 44, 18, 24, 164, 204  # pixels
-_LETTER = 6.2
+_LETTER, _ZOOM = 6.2, 1.2
 _POINTS = 24  # of one curve; more would not show at this size
 
 
@@ -93,9 +93,9 @@ def drawing(
             shapes.append(_text(_LEFT - 4, int(y) + 4, f"{tick:.3g}", "e"))
     shapes.append(_text(-(_TOP + _BOTTOM) // 2, 10, y_label, "y"))
     return Markup(
-        '<svg viewBox="0 0 {0} {1}" width="{0}" role="img" aria-label="{2}">'
+        '<svg viewBox="0 0 {0} {1}" width="{5}" role="img" aria-label="{2}">'
         '<use href="#{3}"/>{4}</svg>'
-    ).format(lefts[-1], _HEIGHT, y_label, name, Markup("".join(shapes)))
+    ).format(lefts[-1], _HEIGHT, y_label, name, Markup("".join(shapes)), round(lefts[-1] * _ZOOM))
 
 
 def _shape(series: Series, x: Array, y: Array, zero: int, bar: bool) -> str:

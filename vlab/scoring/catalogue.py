@@ -1,7 +1,7 @@
 """The protocols on which brains are scored, by family."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from vlab.bundled import bundled
@@ -39,7 +39,7 @@ def catalogue() -> dict[str, str]:
     return {name: each for each in FAMILIES for name in folders if folders[name] == each}
 
 
-def choose(sources: Protocols, seed: int | None = None) -> list[Entry]:
+def choose(sources: Protocols, seed: int, read: Callable[[ProtocolLike], Protocol]) -> list[Entry]:
     """Read protocols, by default the catalogue's. A folder, such as "inhibition/", is all in it."""
     families = catalogue()
     if sources is None:
@@ -49,7 +49,7 @@ def choose(sources: Protocols, seed: int | None = None) -> list[Entry]:
     entries: dict[str, Entry] = {}
     for source in sources:
         names = _members(source) if isinstance(source, str) else []
-        found = [read_bundled(name) for name in names] or [designs.protocol(source)]
+        found = [read_bundled(name) for name in names] or [read(source)]
         for protocol in found:
             name = protocol.name
             ours = name in families and protocol == read_bundled(name)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from attrs import evolve
 
 from vlab.analysis.claims import effect, slack
 from vlab.brains.interface import Array
@@ -44,13 +45,15 @@ def verdict(parts: Sequence[Comparison], blocks: Mapping[Selector, Array]) -> Ve
     replicates = [effect(part, lambda selector: _leave_out(blocks[selector])) for part in parts]
     effects = np.array([each[0] for each in replicates])
     errors = np.array([_error(each) for each in replicates])
-    margins = np.array([part.margin for part in parts])
-    slacks = np.array([slack(part, size) for part, size in zip(parts, effects, strict=True)])
-    # By how much each effect is past its margin on the wrong side. Equality has no wrong side.
-    backwards = np.where([part.kind == "same" for part in parts], -np.inf, -effects - margins)
+    slacks = np.array(list(map(slack, parts, effects)))
+    # An effect is reversed if it fails even where a tie would do. Equality has no direction.
+    lenient = np.array(
+        [slack(evolve(p, kind="not below"), e) for p, e in zip(parts, effects, strict=True)]
+    )
+    directed = np.array([part.kind != "same" for part in parts])
 
     def judged(shift: Array) -> str:
-        if ((backwards - shift > 0) & (slacks + shift < 0)).any():
+        if (directed & (lenient + shift < 0)).any():
             return "reversed"
         if (slacks + shift < 0).any():
             return "absent"

@@ -78,11 +78,11 @@ def _sheet(row: "Row", name: str) -> dict[str, Any]:
 
 def _view(row: "Row", cell: Cell) -> dict[str, Any]:
     verdict = cell.verdict.verdict if cell.verdict else "refused"
-    doubt = "?" * bool(cell.verdict and not cell.verdict.settled)
+    doubtful = cell.verdict and not cell.verdict.settled
     r = cell.fit.r if cell.fit else math.nan
     shade = 0 if math.isnan(r) else round(3 * r)
     return {
-        "verdict": Marked(MARKS[verdict] + doubt, verdict),
+        "verdict": Marked("?" if doubtful else MARKS[verdict], verdict),
         "fit": Marked(_r(r), f"r{shade}") if cell.rats else Marked(MARKS["refused"], "refused"),
         "claims": [
             (claim.text, Marked(_effect(found), found.verdict))
