@@ -1,0 +1,1 @@
+from data_files import files as files

@@ -1,0 +1,69 @@
+import pytest
+from data_files import column, noted
+
+from vlab.data.read import read_data
+
+ROWS = "a,sham,10,20,30\nb,hpc,40,,60\n"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "rat,group,ext 1,ext 2,test 1",
+        "rat,group,ext1,ext2,test1",
+        "rat,group,ext_trial_01,ext_trial_02,test_trial_01",
+        "rat,group,ext-CS1,ext-CS2,test-CS1",
+        ",,ext,,test\nrat,group,Tone 1,Tone 2,Tone 1",
+        "A title\n,,ext,ext,test\nrat,group,1,2,1",
+        ",,ext,ext,test\ntrial,,1,2,1\nrat,group,,,",
+    ],
+)
+def test_headings_give_the_phase_and_trial(files, header):
+    text = f"{header}\n{ROWS}"
+    for data in (files.read(text), read_data(files.workbook(sheet=text))):
+        assert column(data, "phase", "trial")[:3] == [("ext", 1), ("ext", 2), ("test", 1)]
+        assert column(data, "response") == [10, 20, 30, 40, None, 60]
+
+
+def test_trials_keep_their_numbers_when_some_were_not_scored(files):
+    data = files.read("rat,group,ext 21,ext 1,ext 2\n" + ROWS)
+    assert column(data, "presentation", "response")[:3] == [(1, 20), (2, 30), (21, 10)]
+    assert noted(data, "skips 36 trials")
+
+
+def test_means_and_other_columns_are_not_trials(files):
+    data = files.read("rat,group,t1,t2,mean 1-2\n" + ROWS)
+    assert column(data, "response") == [10, 20, 40, None]
+    assert noted(data, "not used: 'mean 1-2'")
+
+
+def test_cs_plus_and_minus_are_cues(files):
+    data = files.read("rat,group,test CS+1,test CS+2,test CS-1\n" + ROWS)
+    assert column(data, "phase", "cues", "presentation", "response")[:3] == [
+        ("test", "CS+", 1, 10),
+        ("test", "CS-", 1, 30),
+        ("test", "CS+", 2, 20),
+    ]
+
+
+def test_beside_a_phase_column_the_words_are_cues(files):
+    data = files.read("rat,phase,tone 1,tone 2,light 1\na,test,10,20,30\n")
+    assert column(data, "cues", "response") == [("tone", 10), ("light", 30), ("tone", 20)]
+
+
+def test_patterns_choose_columns_and_say_what_they_mean(files):
+    text = "rat,group,ext/A/1,ext/ITI/1,renewal\n" + ROWS
+    data = files.read(text, headings=["{phase}/A/{trial}", "renewal"])
+    assert column(data, "phase", "response")[:2] == [("ext", 10), ("renewal", 30)]
+    assert "no column that fits --headings" in files.refusal(text, headings="x{trial}")
+    assert "Write 'phase'" in files.refusal(text, headings="{phse}")
+
+
+def test_a_bad_cell_is_named_by_its_own_heading(files):
+    text = "rat,group,ext 1,ext 2,test 1\n" + ROWS.replace("60", "6o")
+    assert "row 3, column 'test 1'" in files.refusal(text)
+
+
+def test_groups_stacked_in_blocks_are_refused(files):
+    text = "rat,t1,t2\nsham\na,10,20\nlesion\nb,30,40\n"
+    assert "put that in a 'group' column" in files.refusal(text)
