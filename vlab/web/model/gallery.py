@@ -1,0 +1,61 @@
+"""The bundled protocols, to search and to open."""
+
+import tomllib
+from functools import cache
+from typing import NamedTuple
+
+from vlab import reading
+from vlab.bundled import bundled
+from vlab.reading import Place
+from vlab.scoring.catalogue import FAMILIES, PUBLISHED
+
+_FAMILIES = {
+    "examples": "Start here",
+    **{folder: heading for folder, heading in FAMILIES.items() if folder != PUBLISHED},
+    "gershman2010": "Gershman, Blei & Niv 2010",
+    "gershman2013": "Gershman et al. 2013",
+    "srivastava2014": "Srivastava & Schrater 2014",
+    PUBLISHED: FAMILIES[PUBLISHED],
+}
+_CLASSICS = ("extinction", "blocking", "latent_inhibition")  # also shown beside the examples
+
+
+class Entry(NamedTuple):
+    name: str
+    family: str
+    title: str
+    source: str
+    about: str
+    text: str
+
+
+@cache
+def entries() -> dict[str, Entry]:
+    """List them by name: examples first, then phenomena by family, then papers."""
+    found = {}
+    order = {folder: index for index, folder in enumerate(_FAMILIES)}
+    paths = sorted(
+        bundled("protocols").items(), key=lambda item: order.get(item[1].parent.name, len(order))
+    )
+    for name, path in paths:
+        text, folder = reading.read_text(path), path.parent.name
+        words = (tomllib.loads(text).get(key, "") for key in ("title", "source", "about"))
+        family = _FAMILIES.get(folder, folder.replace("_", " ").capitalize())
+        found[name] = Entry._make([name, family, *words, text])
+    return found
+
+
+def entry(name: str) -> Entry:
+    return entries()[reading.known(name, Place(""), "protocol", entries())]
+
+
+def search(query: str) -> dict[str, list[Entry]]:
+    """Give, by family, the entries that have every word of the query."""
+    families: dict[str, list[Entry]] = {}
+    if not query.strip():
+        families[_FAMILIES["examples"]] = [entry(name) for name in _CLASSICS]
+    for each in entries().values():
+        described = " ".join(each[:-1]).casefold()
+        if all(word in described for word in query.casefold().split()):
+            families.setdefault(each.family, []).append(each)
+    return families

@@ -1,0 +1,122 @@
+"""From what was typed to checked arguments for vlab's commands, and to their command lines."""
+
+import json
+import math
+import shlex
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from attrs import field, frozen
+
+from vlab.brains.params import OTHERS, declarations
+from vlab.brains.registry import CORE
+from vlab.design.protocol import Protocol
+from vlab.design.read import from_text
+from vlab.errors import VlabError
+from vlab.lab.admission import admit
+from vlab.lab.simulate import count_rows
+from vlab.rats import read as rats
+from vlab.rats.agent import Agent
+from vlab.web import limits
+from vlab.web.model.bench import Bench, Draft, installed
+from vlab.web.model.controls import controls
+
+
+@frozen
+class Brains:
+    """Installed brains by name, and their parameters as `--set` takes them."""
+
+    names: tuple[str, ...]
+    settings: tuple[str, ...]
+
+    @property
+    def agents(self) -> tuple[Agent, ...]:
+        return rats.agents(list(map(installed, self.names)), self.settings)
+
+    def only(self, names: Sequence[str]) -> "Brains":
+        kept = (s for s in self.settings if s.startswith(tuple(f"{name}." for name in names)))
+        return Brains(tuple(names), tuple(kept))
+
+    def options(self, default: Sequence[str] = CORE) -> list[str]:
+        named = () if self.names == tuple(default) else self.names
+        return [*repeated("--brain", named), *repeated("--set", self.settings)]
+
+
+@frozen
+class Plan:
+    """An experiment that is ready to run. Two that are equal give the same results."""
+
+    protocol: Protocol
+    brains: Brains
+    argument: str  # the protocol on the command line: its bundled name, or its file
+    notes: tuple[str, ...] = field(eq=False)
+
+    def command(self, name: str, *options: str) -> str:
+        return command(name, self.argument, *self.brains.options(), *options)
+
+
+def read_protocol(draft: Draft) -> Protocol:
+    """Check a draft whose grid has been read. It takes the name that its saved file would give."""
+    protocol = from_text(draft.text, draft.name if draft.bundled else draft.stem)
+    longest = max(group.size for group in protocol.groups)
+    limits.within("trials for one rat", longest, limits.TRIALS, "Use fewer")
+    return protocol
+
+
+def read_brains(bench: Bench) -> Brains:
+    """Check the chosen brains. A mistake's `path` is the brain and, if it is one's, the key."""
+    if not bench.brains:
+        raise VlabError("No brain is chosen. Tick at least one.")
+    found = (_settings(brain, bench.typed.get(brain, {})) for brain in bench.brains)
+    return Brains(bench.brains, tuple(setting for each in found for setting in each))
+
+
+def plan(draft: Draft, protocol: Protocol, brains: Brains) -> Plan:
+    """Leave out, with a note, the brains that cannot run the protocol; refuse it if too large."""
+    agents, notes = admit(protocol, brains.agents, asked_for=False)
+    rows = count_rows(protocol, agents)
+    limits.within("brains × rats × trials", rows, limits.ROWS, "Use fewer", ("subjects",))
+    return Plan(protocol, brains.only([agent.name for agent in agents]), draft.argument, notes)
+
+
+def command(*words: str) -> str:
+    return shlex.join(["vlab", *words])
+
+
+def repeated(option: str, values: Iterable[object]) -> list[str]:
+    return [word for value in values for word in (option, str(value))]
+
+
+def _settings(brain: str, typed: dict[str, str]) -> list[str]:
+    settings = {}
+    for control in controls(brain, typed):
+        if own := control.entries(typed):  # as one table, in which a stimulus may have any name
+            table = ({OTHERS: control.typed} if control.typed else {}) | own
+            pairs = (f"{_quoted(name)} = {_literal(value)}" for name, value in table.items())
+            settings[control.key] = f"{brain}.{control.key}={{{', '.join(pairs)}}}"
+        elif control.typed.strip() not in ("", control.default):
+            settings[control.key] = f"{brain}.{control.key}={control.typed.strip()}"
+    try:
+        (agent,) = rats.agents(brain, settings.values())
+    except VlabError as error:
+        cause = str(error).removeprefix(f"--set {brain}: ")
+        named = (key for key in settings if f"'{key.removeprefix('response.')}" in cause)
+        raise VlabError(f"{brain}: {cause}", (brain, next(named, ""))) from None
+    for key, declared in declarations(agent.brain).items():
+        if declared.kind == "integer":
+            most = max(limits.WHOLE, declared.default)
+            limits.within(
+                f"{brain}.{key}", getattr(agent.brain, key), most, "Lower it", (brain, key)
+            )
+    return list(settings.values())
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text.strip(), ensure_ascii=False)
+
+
+def _literal(typed: str) -> str:
+    with suppress(ValueError):
+        if math.isfinite(number := float(typed)):
+            return repr(number)
+    return _quoted(typed)

@@ -1,0 +1,86 @@
+"""Uploaded data, how to read them, and the command line that reads them likewise."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from attrs import frozen
+
+from vlab import reading
+from vlab.design.protocol import Protocol
+from vlab.errors import VlabError
+from vlab.reading import Place
+from vlab.web.model.uploads import Upload
+
+
+class Option(NamedTuple):
+    flag: str
+    label: str
+    example: str = ""
+    many: bool = True  # semicolons stand between its values
+    choices: tuple[str, ...] = ()
+
+
+# By their keywords in Python. Only `animals` names a file, and it must name an uploaded one.
+READING = {
+    "measure": Option("--measure", "Measure", many=False, choices=("freezing", "suppression")),
+    "units": Option("--units", "Units", many=False, choices=("percent", "proportion")),
+    "columns": Option("--column", "Your columns' names", "subject=ID; response=Pct"),
+    "where": Option("--where", "Rows to keep", "experiment=1; sex!=M"),
+    "factors": Option("--factor", "Factors", "drug; sex"),
+    "fill": Option("--fill", "Values that the file lacks", "cues=tone"),
+    "rename": Option("--rename", "New names", "group:1=sham"),
+    "missing": Option("--missing", "Marks for no score", "-999"),
+    "phases": Option("--phases", "Order of phases", "training, test"),
+    "groups": Option("--groups", "Order of groups", "sham, lesion"),
+    "sheet": Option("--sheet", "Excel sheets", "Day 1; Day 2"),
+    "headings": Option("--headings", "Headings of trials", "{phase} {cues} {trial}"),
+    "file_names": Option("--file-names", "What file names say", "{group} {phase}", many=False),
+    "components": Option("--component", "VideoFreeze components", "tone*"),
+    "animals": Option("--animals", "Table of animals", many=False),
+}
+ANALYSIS = {
+    "within": Option("--within", "ANOVA over", many=False, choices=("session", "presentation")),
+    "across": Option("--across", "Phases to compare", "ext1, ext2, ext3"),
+    "score": Option("--score", "Scores to compare", "test - extinction:21..24"),
+}
+FITTING = {"free": Option("--free", "Parameters to estimate", "rw.beta_on; crp.alpha")}
+OPTIONS = READING | ANALYSIS | FITTING
+
+
+@frozen
+class Study:
+    """`given` has the options' values by keyword. `argument` names the protocol, if any."""
+
+    uploads: tuple[Upload, ...]
+    given: dict[str, Any]
+    protocol: Protocol | None = None
+    argument: str = ""
+
+    @property
+    def files(self) -> list[str]:
+        return [each.name for each in self.uploads if each.name != self.given.get("animals")]
+
+    @property
+    def words(self) -> list[str]:
+        """Give the arguments of the command line."""
+        words = [*self.files, *["--protocol", self.argument] * bool(self.protocol)]
+        for key, given in self.given.items():
+            flag = OPTIONS[key].flag
+            for value in given if OPTIONS[key].many else [given]:
+                words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+        return words
+
+
+def read_study(uploads: tuple[Upload, ...], typed: Mapping[str, str]) -> Study:
+    if not uploads:
+        raise VlabError("There are no data yet. Upload a file first.")
+    given: dict[str, Any] = {}
+    for key, text in typed.items():
+        if values := [value.strip() for value in text.split(";") if value.strip()]:
+            given[key] = values if OPTIONS[key].many else text.strip()
+    names = [each.name for each in uploads]
+    if given.get("animals", names[0]) not in names:
+        raise Place("--animals").error(
+            f"{reading.shown(given['animals'])} was not uploaded. Upload it with the data."
+        )
+    return Study(uploads, given)

@@ -1,0 +1,46 @@
+"""Files from the browser. They come as bytes, and their names are only labels."""
+
+import re
+from base64 import b64decode
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from vlab import reading
+from vlab.reading import Place
+from vlab.web import limits
+from vlab.web.model.bench import Draft
+
+
+class Upload(NamedTuple):
+    name: str  # safe as the name of a file
+    content: bytes
+
+
+def read_uploads(files: Sequence[Mapping[str, str]]) -> tuple[Upload, ...]:
+    """Decode files, each given as its `name` and its `content` in base64."""
+    limits.within("files", len(files), limits.FILES, "Choose fewer")
+    uploads = tuple(Upload(_safe(file["name"]), b64decode(file["content"])) for file in files)
+    reading.distinct((upload.name.casefold() for upload in uploads), Place("files"))
+    check_size(sum(len(upload.content) for upload in uploads))
+    return uploads
+
+
+def check_size(size: int) -> None:
+    limits.within("bytes to upload", size, limits.DATA, "Choose smaller files")
+
+
+def draft_of(upload: Upload) -> Draft:
+    limits.within(f"bytes in {upload.name}", len(upload.content), limits.TEXT, "Shorten it")
+    try:
+        text = upload.content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Place(upload.name).error(
+            "is not UTF-8 text. Choose a protocol, saved as TOML with the encoding UTF-8."
+        ) from None
+    return Draft(PurePosixPath(upload.name).stem, text.replace("\r\n", "\n"))
+
+
+def _safe(name: str) -> str:
+    """Keep what can be kept, since data may be described by their files' names."""
+    return re.sub(r"[^\w .,()+=&-]", "_", name)[-60:].strip(" .-") or "data"

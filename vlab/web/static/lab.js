@@ -1,0 +1,206 @@
+// The browser's side of the lab. A control with data-act sends that action to the server, which
+// answers with panes of HTML. Panes are patched in place, so focus and half-typed text survive.
+"use strict";
+
+const TYPING = 250; // ms of quiet before typed text is sent
+const SLIDING = 40; // ms between a moving slider's messages
+const PLAYING = 450; // ms for each trial
+const SAVED = "vlab-bench";
+
+let sent = 0;
+let waiting = null; // the control whose change is not yet sent, and its timer
+let player = null;
+
+// Actions
+
+function send(action) {
+  document.body.dataset.busy = "";
+  Shiny.setInputValue("act", { ...action, count: ++sent }, { priority: "event" });
+}
+
+function act(control, more = {}) {
+  send({ ...JSON.parse(control.dataset.act), ...more });
+}
+
+function valueOf(control) {
+  const { off, stops } = control.dataset;
+  if (control.type === "checkbox") {
+    return off === undefined ? control.checked : control.checked ? control.value : off;
+  }
+  return stops ? stops.split(" ")[control.value] : control.value.toWellFormed();
+}
+
+function flush() {
+  if (!waiting) return;
+  const { control, timer } = waiting;
+  clearTimeout(timer);
+  waiting = null;
+  act(control, { value: valueOf(control) });
+}
+
+async function upload(control) {
+  const files = [...control.files];
+  const limit = Number(document.querySelector("main").dataset.uploadLimit);
+  const size = files.reduce((sum, file) => sum + file.size, 0);
+  control.value = ""; // so that the same file can be chosen again
+  if (size > limit) return send({ do: "refuse_upload", size });
+  const read = (file) =>
+    new Promise((resolve) => {
+      const reader = new FileReader();
+      reader.onload = () =>
+        resolve({ name: file.name.toWellFormed(), content: reader.result.split(",").pop() });
+      reader.readAsDataURL(file);
+    });
+  if (!files.length) return;
+  document.body.dataset.busy = "";
+  act(control, { value: await Promise.all(files.map(read)) });
+}
+
+document.addEventListener("input", ({ target: control }) => {
+  if (!control.matches("[data-act]:not([type=file], [data-whole])")) return;
+  if (waiting?.control !== control) flush();
+  if (control.type === "range" && waiting) return;
+  clearTimeout(waiting?.timer);
+  document.body.dataset.busy = "";
+  waiting = { control, timer: setTimeout(flush, control.type === "range" ? SLIDING : TYPING) };
+});
+
+document.addEventListener("change", ({ target: control }) => {
+  flush();
+  if (control.matches("[data-whole]")) act(control, { value: valueOf(control) });
+  if (control.matches("[type=file]")) upload(control);
+});
+
+document.addEventListener("submit", (event) => {
+  event.preventDefault();
+  act(event.target, Object.fromEntries(new FormData(event.target)));
+});
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (!button) return;
+  flush();
+  if (button.matches("[data-act]")) act(button);
+  if (button.matches("[data-step]")) step(Number(button.dataset.step));
+  if (button.matches("[data-play]")) play(!player);
+  if (button.matches("[data-copy]")) {
+    getSelection().selectAllChildren(button.previousElementSibling);
+    navigator.clipboard?.writeText(button.previousElementSibling.textContent);
+  }
+});
+
+// Following one rat
+
+function step(by) {
+  const slider = document.getElementById("trial");
+  if (!slider || (by > 0 && slider.value === slider.max)) return play(false);
+  slider.stepUp(by);
+  act(slider, { value: slider.value });
+}
+
+function play(on) {
+  clearInterval(player);
+  player = on ? setInterval(step, PLAYING, 1) : null;
+  document.body.classList.toggle("playing", on);
+  const slider = document.getElementById("trial");
+  if (on && slider.value === slider.max) step(1 - slider.max);
+}
+
+// Panes
+
+function patch(old, fresh) {
+  const nodes = [...fresh.childNodes];
+  nodes.forEach((node, index) => {
+    const own = old.childNodes[index];
+    if (!own) old.append(node);
+    else if (own.nodeName !== node.nodeName || own.type !== node.type) own.replaceWith(node);
+    else if (own.nodeType !== Node.ELEMENT_NODE) own.nodeValue = node.nodeValue;
+    else if (!own.isEqualNode(node)) patchElement(own, node);
+  });
+  while (old.childNodes.length > nodes.length) old.lastChild.remove();
+}
+
+function patchElement(own, node) {
+  for (const name of own.getAttributeNames()) {
+    if (name !== "open" && !node.hasAttribute(name)) own.removeAttribute(name);
+  }
+  for (const { name, value } of node.attributes) {
+    if (own.getAttribute(name) !== value) own.setAttribute(name, value);
+  }
+  patch(own, node);
+}
+
+// Once the server has caught up, each control shows the server's value, but for the text that is
+// being typed.
+function settle() {
+  for (const control of document.querySelectorAll(".pane :is(input, textarea, select)[data-act]")) {
+    if (control.type === "checkbox") control.checked = control.defaultChecked;
+    else if (control.options) for (const each of control.options) each.selected = each.defaultSelected;
+    else if (control !== document.activeElement || control.type === "range") {
+      if (control.value !== control.defaultValue) control.value = control.defaultValue;
+    }
+  }
+}
+
+const panes = new Shiny.OutputBinding();
+panes.find = (scope) => $(scope).find(".pane");
+panes.showProgress = () => {};
+panes.renderValue = (pane, html) => {
+  const fresh = document.createElement("template");
+  fresh.innerHTML = html;
+  patch(pane, fresh.content);
+  if (!("busy" in document.body.dataset)) settle();
+};
+Shiny.outputBindings.register(panes, "vlab.pane");
+
+// Views, and what outlives the page
+
+function show(view) {
+  for (const section of document.querySelectorAll("[data-view]")) {
+    section.hidden = section.dataset.view !== view;
+  }
+  if (view !== "rat") play(false);
+}
+
+function go() {
+  const views = [...document.querySelectorAll("[data-view]")].map((each) => each.dataset.view);
+  const view = views.find((each) => `#${each}` === location.hash) ?? "experiment";
+  flush();
+  show(view);
+  measure();
+  send({ do: "choose", key: "view", value: view });
+}
+
+let measured = "";
+function measure() {
+  const room = document.getElementById("room");
+  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
+  const [width, height] = [room.clientWidth, room.clientHeight].map((px) => Math.floor(px / rem));
+  if (!width || measured === `${width} ${height}`) return;
+  measured = `${width} ${height}`;
+  send({ do: "resize", width, height });
+}
+
+Shiny.addCustomMessageHandler("done", ({ count, view, bench }) => {
+  if (count === sent && !waiting) {
+    delete document.body.dataset.busy;
+    settle();
+    if (view && document.querySelector(`[data-view=${view}]`).hidden) location.hash = view;
+  }
+  // A tab keeps its own bench over a reload, and a new tab starts from the latest of any.
+  if (bench) for (const store of [sessionStorage, localStorage]) store[SAVED] = JSON.stringify(bench);
+});
+
+Shiny.initializedPromise.then(() => {
+  const saved = sessionStorage[SAVED] ?? localStorage[SAVED];
+  if (saved) send({ do: "restore", saved: JSON.parse(saved) });
+  go();
+  addEventListener("hashchange", go);
+  new ResizeObserver(measure).observe(document.getElementById("room"));
+});
+
+$(document).on("shiny:disconnected", () => {
+  play(false);
+  document.getElementById("lost").hidden = false;
+  document.querySelector("main").inert = true;
+});

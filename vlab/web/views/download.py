@@ -1,0 +1,28 @@
+"""Taking the experiment home: its protocol, its files and the command that makes them."""
+
+from vlab.errors import VlabError
+from vlab.web.views.files import attachment, offer
+from vlab.web.views.html import html
+from vlab.web.views.job import Job
+from vlab.web.views.visit import Visit, together
+from vlab.web.work.experiment import save
+
+
+def show(visit: Visit) -> None:
+    job = Job(visit, "save", save, together(visit.plan), view="download")
+    url = offer(visit, "run", job.result)
+    text = visit.session.dynamic_route(
+        "protocol", lambda _: attachment(visit.draft().text.encode())
+    )
+
+    @visit.pane
+    def download() -> str:
+        plan = visit.plan()
+        return html(
+            "download",
+            draft=visit.draft(),
+            protocol_url=text,
+            error=plan if isinstance(plan, VlabError) else None,
+            outcome=None if job.stale() else job.result(),
+            url=url,
+        )

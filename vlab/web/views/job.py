@@ -1,0 +1,132 @@
+"""Work that a visitor waits for: its progress, its result, and cancelling it."""
+
+import asyncio
+import contextvars
+import time
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from shiny import reactive
+
+from vlab.errors import VlabError
+from vlab.web.views.html import html
+from vlab.web.views.visit import Visit, put
+
+T = TypeVar("T")
+Arguments = tuple[Any, ...]
+
+_PATIENCE = 2  # seconds; newer arguments wait so long for a job, as its worker is slow to replace
+
+
+class Status(NamedTuple):
+    state: str = "idle"  # or running, cancelled, failed
+    done: float | None = None
+    message: str = ""
+
+
+class _Superseded(Exception):
+    pass
+
+
+class Job(Generic[T]):
+    """Runs `work` in a worker, on whatever `arguments` gives: a tuple, or the mistake in its way.
+
+    With a `view`, it runs whenever that view is open and the arguments change. Without, it is long
+    work that waits for its button. Its status fills the pane NAME_status.
+    """
+
+    def __init__(
+        self,
+        visit: Visit,
+        name: str,
+        work: Callable[..., T],
+        arguments: Callable[[], Arguments | VlabError],
+        *,
+        view: str = "",
+    ) -> None:
+        self._visit, self._work, self._arguments, self._long = visit, work, arguments, not view
+        self._wanted: Arguments | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._status = reactive.Value(Status())
+        self._source: reactive.Value[Arguments | None] = reactive.Value(None)
+        self.result: reactive.Value[T | None] = reactive.Value(None)
+        visit.session.on_ended(self._stop)
+        visit.action(self._start, f"start_{name}")
+        visit.action(self._cancel, f"cancel_{name}")
+
+        def status() -> str:
+            outdated = self._long and self.result() is not None and self.stale()
+            return html("status", job=name, status=self._status(), outdated=outdated, view=view)
+
+        visit.pane(status, f"{name}_status")
+
+        def follow() -> None:
+            if visit.view() == view:
+                wanted = arguments()
+                if not isinstance(wanted, VlabError) and wanted != self._wanted:
+                    self._start()
+            elif self._task:
+                self._wanted = None  # nobody is looking
+
+        if view:
+            reactive.effect(follow)
+
+    def stale(self) -> bool:
+        """Tell whether the result is of other arguments than the present ones."""
+        return self._source() != self._arguments()
+
+    def _start(self) -> None:
+        if isinstance(wanted := self._arguments(), VlabError):
+            self._status.set(Status("failed", message=str(wanted)))
+            return
+        self._wanted = wanted
+        if self._task is None:
+            self._status.set(Status("running"))
+            # An empty context, so that the task is no part of the effect that started it.
+            self._task = asyncio.create_task(self._run(), context=contextvars.Context())
+
+    def _cancel(self) -> None:
+        if self._task:
+            self._stop()
+            self._status.set(Status("cancelled"))
+
+    def _stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+            self._task = None
+
+    async def _run(self) -> None:
+        while self._task is asyncio.current_task() and self._wanted is not None:
+            await self._attempt(self._wanted)
+
+    async def _attempt(self, arguments: Arguments) -> None:
+        started, task = time.monotonic(), self._task
+
+        async def publish(status: Status | None, result: T | None = None) -> None:
+            """Tell the page. A status of None gives this attempt up."""
+            async with reactive.lock():
+                if self._task is not task:
+                    return
+                if status and status.state == "running":
+                    put(self._status, status)
+                elif self._wanted is None or (status and self._wanted == arguments):
+                    self._task = None
+                    put(self._status, status or Status())
+                if result is not None:
+                    self.result.set(result)
+                    self._source.set(arguments)
+                await reactive.flush()
+
+        async def report(done: float | None) -> None:
+            if self._wanted != arguments and time.monotonic() - started > _PATIENCE:
+                raise _Superseded
+            await asyncio.shield(publish(Status("running", done)))
+
+        try:
+            result = await self._visit.pool.run(self._work, arguments, report, long=self._long)
+        except _Superseded:
+            await asyncio.shield(publish(None))
+        except VlabError as error:
+            await asyncio.shield(publish(Status("failed", message=str(error))))
+        else:
+            await asyncio.shield(publish(Status(), result))  # a flush serves every visitor

@@ -1,0 +1,143 @@
+"""One visitor's session: their bench, what follows from it, and the ways in and out.
+
+Every control sends an action, by name. Every output is a pane of HTML, which the browser patches
+in place, so that focus and half-typed text survive (static/lab.js).
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from shiny import Session, reactive, render
+
+from vlab.errors import VlabError
+from vlab.web.model.bench import Bench, Draft, History
+from vlab.web.model.grid import read_grid
+from vlab.web.model.plan import plan, read_brains, read_protocol
+from vlab.web.model.uploads import check_size
+from vlab.web.pool import Pool
+from vlab.web.views.html import html
+
+T = TypeVar("T")
+Handler = TypeVar("Handler", bound=Callable[..., None])
+
+
+def checked(step: Callable[..., T], *earlier: Callable[[], Any]) -> Callable[[], T | VlabError]:
+    """Make a reactive step of a check. It gives its value, or the first mistake so far."""
+
+    @reactive.calc
+    def outcome() -> T | VlabError:
+        values = [each() for each in earlier]
+        try:
+            return next((v for v in values if isinstance(v, VlabError)), None) or step(*values)
+        except VlabError as error:
+            return error
+
+    return outcome
+
+
+def together(*steps: Callable[[], Any]) -> Callable[[], tuple[Any, ...] | VlabError]:
+    return checked(lambda *values: values, *steps)
+
+
+def put(value: reactive.Value[T], new: T) -> None:
+    """Set a value only if it differs. Shiny goes by identity, and would redo all that follows."""
+    with reactive.isolate():
+        if value() != new:
+            value.set(new)
+
+
+class Visit:
+    def __init__(self, session: Session, pool: Pool) -> None:
+        self.session, self.pool = session, pool
+        self._actions: dict[str, Callable[..., None]] = {}
+        self._fields: dict[str, reactive.Value[str]] = {}
+        self.history = reactive.Value(History())
+        self.draft = reactive.Value(Bench().draft)  # apart, so that a slider does not reread it
+        self.view = self.field("view")
+        self.grid = checked(lambda draft: read_grid(draft.text), self.draft)
+        self.protocol = checked(lambda draft, _: read_protocol(draft), self.draft, self.grid)
+        self.brains = checked(read_brains, self.bench)
+        self.plan = checked(plan, self.draft, self.protocol, self.brains)
+        self._listen()
+
+    def bench(self) -> Bench:
+        return self.history().now
+
+    def change(self, bench: Bench, typing_in: object = None) -> None:
+        self._move(self.history().then(bench, typing_in))
+
+    def open(self, draft: Draft, bench: Bench | None = None) -> None:
+        self.change((bench or self.bench()).opened(draft))
+        put(self.view, "experiment")
+
+    def field(self, name: str, default: str = "") -> reactive.Value[str]:
+        """Hold the text of a control that is no part of the bench, such as a search box."""
+        return self._fields.setdefault(name, reactive.Value(default))
+
+    def action(self, handler: Handler, name: str = "") -> Handler:
+        self._actions[name or handler.__name__] = handler
+        return handler
+
+    def pane(self, content: Callable[[], str], name: str = "") -> None:
+        """Fill the element that has this name, by default the function's, for its id."""
+        register = self.session.output(id=name or content.__name__, suspend_when_hidden=False)
+        register(render.text(content))
+
+    def _move(self, history: History) -> None:
+        put(self.history, history)
+        put(self.draft, history.now.draft)
+
+    def _listen(self) -> None:
+        refused = reactive.Value("")
+
+        @self.action
+        def choose(key: str, value: object) -> None:
+            put(self._fields[key], str(value))
+
+        @self.action
+        def restore(saved: dict[str, Any]) -> None:
+            with suppress(LookupError, TypeError, AttributeError):  # kept by another version
+                self._move(History(Bench.of(saved)))
+
+        @self.action
+        def undo() -> None:
+            self._move(self.history().undone())
+
+        @self.action
+        def redo() -> None:
+            self._move(self.history().redone())
+
+        @self.action
+        def refuse_upload(size: int) -> None:
+            """The browser does not send files over the limit, only their size."""
+            check_size(size)
+
+        @self.action
+        def dismiss() -> None:
+            """Any action clears the last refusal."""
+
+        @self.pane
+        def header() -> str:
+            return html("header", view=self.view(), history=self.history(), refused=refused())
+
+        @reactive.effect(priority=1)
+        @reactive.event(self.session.input.act)
+        def act() -> None:
+            arguments, before = dict(self.session.input.act()), self.bench()
+            count, handler = arguments.pop("count"), self._actions[arguments.pop("do")]
+            put(refused, "")
+            try:
+                handler(**arguments)
+            except VlabError as error:
+                refused.set(str(error))
+            except IndexError:
+                refused.set("That part of the design is no longer there.")
+            answer: dict[str, object] = {"count": count, "view": self.view()}
+            if self.bench() != before:
+                answer["bench"] = self.bench().document
+
+            async def acknowledge() -> None:
+                await self.session.send_custom_message("done", answer)
+
+            self.session.on_flushed(acknowledge)

@@ -1,0 +1,1 @@
+"""What worker processes do. Each function takes `progress`, and returns plain values."""

@@ -1,0 +1,76 @@
+"""Running an experiment, for the page and for download."""
+
+from collections import OrderedDict
+from typing import NamedTuple
+
+import polars as pl
+
+import vlab
+from vlab.commands.run import results_of
+from vlab.commands.setup import set_up
+from vlab.design.describe import Table
+from vlab.report import sections
+from vlab.report.page import table
+from vlab.results.results import Results
+from vlab.web import limits
+from vlab.web.model.bench import Bench
+from vlab.web.model.plan import Plan, plan, read_brains, read_protocol
+from vlab.web.work.outcome import RESULTS, Outcome, collect, scratch
+from vlab.workers import Progress
+
+_KEPT = 64
+_trials: OrderedDict[str, pl.DataFrame] = OrderedDict()  # of one brain each, the latest last
+
+
+class Drawn(NamedTuple):
+    title: str
+    figure: bytes  # SVG
+    claims: Table | None
+    observed: tuple[bytes, Table] | None
+
+
+def run(experiment: Plan, progress: Progress) -> Results:
+    """Do as `vlab.run`, but run only the brains whose trials are not at hand."""
+    setup = set_up(experiment.protocol, experiment.brains.agents)
+    protocol, agents, _ = setup
+    names, parts = pl.Enum([agent.name for agent in agents]), []
+    for index, agent in enumerate(agents):
+
+        def share(done: int, total: int, index: int = index) -> None:
+            progress(index * total + done, len(agents) * total)
+
+        key = repr((protocol.document, agent.document))
+        if key not in _trials:
+            _trials[key] = vlab.run(protocol, agent, progress=share).trials
+        _trials.move_to_end(key)
+        parts.append(_trials[key].with_columns(pl.col("brain").cast(pl.String).cast(names)))
+    while len(_trials) > _KEPT or sum(map(len, _trials.values())) > limits.ROWS:
+        _trials.popitem(last=False)
+    return results_of(setup, pl.concat(parts).lazy())
+
+
+def draw(experiment: Plan, show: str, size: tuple[float, float], *, progress: Progress) -> Drawn:
+    results, protocol = run(experiment, progress), experiment.protocol
+    observed = None
+    if protocol.observed:
+        observed = results.plot_observed().render("svg"), table(results.correlations())
+    return Drawn(
+        protocol.title,
+        results.plot(show, title="", size=size).render("svg"),
+        sections.verdicts(results.claims()) if protocol.claims else None,
+        observed,
+    )
+
+
+def save(experiment: Plan, *, progress: Progress) -> Outcome:
+    with scratch():
+        agents = experiment.brains.agents
+        results = vlab.run(experiment.protocol, agents, out=RESULTS, progress=progress)
+        return collect(experiment.command("run"), results)
+
+
+def warm_up(*, progress: Progress) -> None:
+    """Draw the first page once, which imports the libraries and loads the compiled kernels."""
+    bench = Bench()
+    first = plan(bench.draft, read_protocol(bench.draft), read_brains(bench))
+    draw(first, "response", (7, 6), progress=progress)
