@@ -104,3 +104,10 @@ def test_an_installed_package_adds_a_brain_by_entry_point(tmp_path):
 
     assert run("forgetful").stdout == "['forgetful']\n"
     assert "two installed brains are called 'rw'" in run("rw").stderr
+
+
+def test_a_users_file_imports_its_neighbours_on_workers_that_are_already_running(tmp_path):
+    vlab.run("blocking", "rw", jobs=2)
+    (tmp_path / "neighbour.py").write_text(EXAMPLE.read_text())
+    (tmp_path / "b.py").write_text("from neighbour import Forgetful")
+    assert vlab.run("blocking", f"{tmp_path / 'b.py'}:Forgetful", jobs=2).claims()["holds"].all()

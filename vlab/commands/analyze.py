@@ -1,15 +1,18 @@
 """`vlab analyze`: a run's summary, statistics and figure, for real animals."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from vlab import reading
 from vlab.data.matching import match_protocol, name_the_cue
 from vlab.data.options import commas
-from vlab.data.read import Source, read_data
+from vlab.data.read import Data, Source, read_data
 from vlab.data.score import parse_score
 from vlab.design import read as designs
 from vlab.design.read import ProtocolLike
+from vlab.errors import VlabError
 from vlab.reading import Place
 from vlab.results.analysis import Analysis
 from vlab.results.folder import PathLike, writing
@@ -64,6 +67,8 @@ def analyze(
     if out is False or out is None:
         analysis.stats()
     else:
+        if out is not True:
+            _keep_apart(Path(out), read)
         with writing(None if out is True else out, analysis.label, force) as folder:
             analysis.stats()
             tell(2, 3)
@@ -71,6 +76,13 @@ def analyze(
         analysis.folder = folder.final
     tell(3, 3)
     return analysis
+
+
+def _keep_apart(out: Path, data: Data) -> None:
+    """Replacing a run's results would delete the very trials that were read."""
+    for file in data.settings.get("files", ()):
+        if os.path.realpath(Path(file).parent) == os.path.realpath(out):
+            raise VlabError(f"{out}: holds the data ({Path(file).name}). Choose another --out.")
 
 
 def _several(values: Any) -> list[Any]:

@@ -48,6 +48,13 @@ def exclude(rows: Rows) -> None:
     )
     marked = flags("excluded").fill_null(False)
     whole = marked.all().over("brain", "group", "subject")
+    first_only = (pl.col("excluded").count() == 1) & marked.first() & (pl.len() > 1)
+    rows.refuse(
+        marked & first_only.over("brain", "group", "subject"),
+        "excluded",
+        "marks only an animal's first row. Mark every row to leave the animal out, or put 0 on "
+        "the others to leave out this score alone.",
+    )
     if len(gone := rows.frame.filter(whole).unique(["group", "subject"], maintain_order=True)):
         rows.notes.append(
             f"Left out {counted(len(gone), 'animal')} marked in the column {heading!r}: "

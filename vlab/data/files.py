@@ -88,7 +88,7 @@ def _in_folder(folder: Path) -> list[Path]:
         return [folder / "trials.parquet"]
     paths: list[Path] = []
     for parent, folders, names in os.walk(folder):
-        if ".vlab-files" in names:  # vlab's own results, saved beside the data
+        if {"report.html", ".vlab-files"} <= set(names):  # results, saved among the data
             continue
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         shown = (Path(parent, name) for name in names if not name.startswith((".", "~$")))

@@ -159,7 +159,11 @@ def settle_brain(rows: Rows, options: Options) -> None:
     if rows.has("brain") and rows.has("prediction") and rows.has("presentation"):
         return
     strays = ["prediction"] * rows.has("prediction")
-    if rows.has("brain") and "brain" not in options.columns and "brain" not in rows.columns.values():
+    if (
+        rows.has("brain")
+        and "brain" not in options.columns
+        and "brain" not in rows.columns.values()
+    ):
         animal = [name for name in ("group", "subject") if rows.has(name)]
         if rows.frame.n_unique([*animal, "brain"]) == rows.frame.n_unique(animal):
             strays.append("brain")

@@ -68,7 +68,9 @@ def number_trials(rows: Rows, phases: Sequence[str]) -> None:
     if not rows.has("trial") and rows.has("presentation"):
         rows.put("trial", pl.col("presentation"))
     if not rows.has("trial"):
-        rows.put("trial", _count(RAT, "phase", "session", SOURCE))  # so a repeat in another file shows
+        rows.put(
+            "trial", _count(RAT, "phase", "session", SOURCE)
+        )  # so a repeat in another file shows
         _check_length(rows, "trial")
         if rows.frame["trial"].n_unique() > 1:
             rows.notes.append(

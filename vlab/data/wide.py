@@ -8,7 +8,7 @@ import polars as pl
 from vlab import reading
 from vlab.data import limits
 from vlab.data.options import Options
-from vlab.data.patterns import compile_pattern, key, listed
+from vlab.data.patterns import compile_pattern, key
 from vlab.data.table import Cells, Table
 from vlab.reading import Place
 
@@ -71,7 +71,7 @@ def score_columns(headings: dict[str, str], options: Options) -> dict[str, Field
     return found if len(found) > 1 else {}
 
 
-def lengthen(table: Table, scores: dict[str, Fields], notes: list[str]) -> None:
+def lengthen(table: Table, scores: dict[str, Fields]) -> None:
     """Give each score its own row."""
     if len(table.frame) * len(scores) > limits.ROWS:
         raise table.place.error(f"has over {limits.ROWS:,} scores, the limit. Read a part of them.")
@@ -92,7 +92,6 @@ def lengthen(table: Table, scores: dict[str, Fields], notes: list[str]) -> None:
         list(scores), index=kept, variable_name="_column", value_name="response"
     )
     table.frame = long.join(meanings, "_column", maintain_order="left").drop("_column")
-    notes.append(f"Read each of these columns as one trial: {listed(meanings[HEADING], 4)}.")
     table.headings = {n: text for n, text in table.headings.items() if n not in scores}
     table.headings |= {role: role for role in (*roles, "response")}
 
