@@ -1,5 +1,7 @@
 """The columns that only a brain needs: US, time, age, lesion, probe, and a run's predictions."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from vlab.data.options import Options
@@ -12,40 +14,21 @@ from vlab.lab.record import LESIONS
 _PLAUSIBLE_US = 10
 
 
+class _Column(NamedTuple):
+    value: pl.Expr  # null where the text cannot be read
+    default: pl.Expr
+    meaning: str
+
+
 def read_details(rows: Rows, options: Options) -> None:
-    """Read each column, or make it null. A column that only shares our name is left out."""
-    time = pl.col("time").cast(pl.Float64, strict=False)
-    age, us = (
-        numbers(pl.col("age")),
-        pl.coalesce(flags("us").cast(pl.Float64), numbers(pl.col("us"))),
-    )
-    lesion = pl.col("lesion").str.to_lowercase()
+    """Read each column, or fill it with its default. One that only shares our name is left out."""
     simulated = rows.has("prediction")
+    if simulated and rows.has("time"):
+        in_file = rows.frame.sort(RAT, "_index")  # a procedure may come back to a phase
+        if in_file.select(_times().is_not_null().all()).item():
+            rows.frame = in_file
     most = limits.US if simulated or "us" in options.columns else _PLAUSIBLE_US
-    rising = (time.diff().over(RAT) > 0).fill_null(True) | simulated
-    readers = {
-        "us": (
-            pl.when(us.is_between(0, most)).then(us),
-            pl.lit(None, pl.Float64),
-            "the size of the US, such as 1 or 0",
-        ),
-        "time": (
-            pl.when(time.is_between(0, 1e12) & rising).then(
-                time.round().cast(pl.Int64, strict=False)
-            ),
-            pl.lit(None, pl.Int64),
-            "seconds since the experiment began, rising through all of an animal's trials",
-        ),
-        "age": (pl.when(age >= 0).then(age), pl.lit(None, pl.Float64), "an age in days"),
-        "lesion": (
-            pl.when(lesion.is_in(LESIONS)).then(lesion),
-            pl.lit(""),
-            f"'none' or {listed(LESIONS[1:])}",
-        ),
-        "probe": (flags("probe"), pl.lit(False), "true or false"),
-        "prediction": (numbers(pl.col("prediction")), pl.lit(None, pl.Float64), "a number"),
-    }
-    for role, (value, default, meaning) in readers.items():
+    for role, (value, default, meaning) in _columns(most).items():
         if not rows.has(role):
             rows.put(role, default)
             continue
@@ -53,13 +36,44 @@ def read_details(rows: Rows, options: Options) -> None:
         wrong = pl.col("_read").is_null() & ~is_blank(role)
         if role in options.columns or role in options.fill:
             rows.refuse(wrong, role, f"{{}} is not {meaning}. Correct it, or leave the column out.")
+        heading = rows.heading(role)
         if len(odd := rows.frame.filter(wrong)[role]):
             rows.notes.append(
-                f"The column {rows.heading(role)!r} was not used: {listed(odd[:1])} is not "
-                f"{meaning}."
+                f"The column {heading!r} was not used: {listed(odd[:1])} is not {meaning}."
             )
             rows.put(role, default)
             continue
         rows.put(role, pl.col("_read").fill_null(default))
         if role in ("time", "age") and not simulated and rows.frame[role].count():
-            rows.notes.append(f"Read the column {rows.heading(role)!r} as {meaning}.")
+            rows.notes.append(f"Read the column {heading!r} as {meaning}.")
+
+
+def _times() -> pl.Expr:
+    """Read whole seconds. A comma could mark thousands here, so none is read."""
+    time = pl.col("time").cast(pl.Float64, strict=False).round()
+    rising = (time > time.forward_fill().shift()).over(RAT).fill_null(True)
+    return pl.when(time.is_between(0, 1e12) & rising).then(time.cast(pl.Int64, strict=False))
+
+
+def _columns(largest_us: float) -> dict[str, _Column]:
+    us = pl.coalesce(flags("us").cast(pl.Float64), numbers(pl.col("us")))
+    age, lesion = numbers(pl.col("age")), pl.col("lesion").str.to_lowercase()
+    unknown = pl.lit(None, pl.Float64)
+    return {
+        "us": _Column(
+            pl.when(us.is_between(0, largest_us)).then(us),
+            unknown,
+            "the size of the US, such as 1 or 0",
+        ),
+        "time": _Column(
+            _times(),
+            unknown.cast(pl.Int64),
+            "seconds since the experiment began, rising through all of an animal's trials",
+        ),
+        "age": _Column(pl.when(age >= 0).then(age), unknown, "an age in days"),
+        "lesion": _Column(
+            pl.when(lesion.is_in(LESIONS)).then(lesion), pl.lit(""), "'hippocampus' or 'none'"
+        ),
+        "probe": _Column(flags("probe"), pl.lit(False), "true or false"),
+        "prediction": _Column(numbers(pl.col("prediction")), unknown, "a number"),
+    }

@@ -97,10 +97,7 @@ def _with_headers(
 
 def _header(sheet: Sheet, options: Options) -> tuple[int, Cells] | None:
     above: list[Cells] = []
-    numbers = sheet.cells[ROW]
     for index, cells in top_rows(sheet):
-        if index and numbers[index] > numbers[index - 1] + 1:
-            above = []  # a title stands apart
         if videofreeze.is_header(cells):
             return index, cells
         if names_animals(cells, options) or (options.animals and sum(map(bool, cells)) > 2):

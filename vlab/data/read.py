@@ -108,8 +108,6 @@ def _interpret(rows: Rows, options: Options, protocol: Protocol | None) -> Data:
     known["phase"] = order.order_phases(rows, options.phases, known.get("phase", ()))
     order.number_trials(rows, known["phase"])
     read_details(rows, options)
-    if "prediction" in given and not rows.frame["time"].has_nulls():
-        rows.frame = rows.frame.sort(order.RAT, "time", maintain_order=True)  # a phase may recur
     rows.frame = rows.frame.filter(choosing.WANTED)
     if not rows.frame["response"].count():
         raise rows.error("none of the chosen trials has a score. Change --where.")

@@ -14,6 +14,7 @@ from vlab.errors import VlabError, suggest
 from vlab.reading import MAX_NAME, Place
 
 Cells = Sequence[str]
+_NUMERIC = r"^[\d.,%-]+$"
 _OTHER_NAMES = {
     "subject": r"(subject|rat|mouse|animal)(id|no|number|name)?|id",
     "response": r"(%|pct|percent)?(freezing|freeze)(%|pct|percent)?|suppression(ratio)?",
@@ -131,11 +132,16 @@ def cut(sheet: Sheet, index: int, headings: Cells, options: Options, notes: list
         sheet.place, cells[index + 1 :].filter(~repeat), dict(zip(names, headings, strict=True))
     )
     if sum(map(bool, headings)) > 2:
-        _drop_footnotes(table, notes)
-    last = max(i for i, heading in enumerate(headings) if heading)
+        _drop_remarks(table, notes)
+    first, *_, last = (i for i, heading in enumerate(headings) if heading)
+    for index in range(first, last):
+        if not headings[index] and not table.blank(names[index]):
+            notes.append(
+                f"Column {index + 1} of {sheet.place.file} has no heading, and was not used."
+            )
     for name in names[last + 1 :]:
         # A number past the last heading has been pushed there, and so has its row's score.
-        spilled = table.frame.filter(pl.col(name).str.contains(r"^[\d.,%-]+$"))
+        spilled = table.frame.filter(pl.col(name).str.contains(_NUMERIC))
         if len(spilled) or (name == names[last + 1] and not table.blank(name)):
             raise table.error(
                 (spilled if len(spilled) else table.frame.drop_nulls(name))[ROW][0],
@@ -145,25 +151,28 @@ def cut(sheet: Sheet, index: int, headings: Cells, options: Options, notes: list
     return table
 
 
-def _drop_footnotes(table: Table, notes: list[str]) -> None:
-    lone = table.frame.select(pl.sum_horizontal(pl.exclude(ROW).is_not_null()) == 1).to_series()
-    if not lone.any():
+def _drop_remarks(table: Table, notes: list[str]) -> None:
+    """Leave out rows of one cell that stand under the table, or are words at its side."""
+    lone = pl.sum_horizontal(pl.exclude(ROW).is_not_null()) == 1
+    rows = table.frame.filter(lone)
+    if rows.is_empty():
         return
-    full = (~lone).arg_true()
-    end = full[-1] + 1 if len(full) else 0
-    if (first := lone.arg_true()[0]) < end:
-        row, *cells = table.frame.row(first)
+    texts = rows.select(pl.coalesce(pl.exclude(ROW))).to_series()
+    filled = [name for name in table.headings if not table.blank(name)]
+    leading = [name for name in filled if name in ROLES or name == filled[0]]
+    end = table.frame.filter(~lone)[ROW].max() or 0
+    within = pl.any_horizontal(pl.col(leading).is_not_null()) | texts.str.contains(_NUMERIC)
+    for row, *cells in rows.filter(within, pl.col(ROW) < end).head(1).rows():
         raise table.error(
             row,
             f"holds only {listed(filter(None, cells))}. If it heads a block of animals, put that "
             "in a 'group' column on each of their rows. Otherwise complete the row or delete it.",
         )
-    footnotes = table.frame[end:].select(pl.coalesce(pl.exclude(ROW))).to_series()
     notes.append(
-        f"Left out {counted(len(lone) - end, 'row')} of a single cell under the table in "
-        f"{table.place.file}: {listed(footnotes)}."
+        f"Left out {counted(len(rows), 'row')} of a single cell in {table.place.file}: "
+        f"{listed(texts)}."
     )
-    table.frame = table.frame[:end]
+    table.frame = table.frame.filter(~lone)
 
 
 def _twice(place: Place, heading: str) -> VlabError:

@@ -35,6 +35,8 @@ def keep_cues(table: Table, options: Options, notes: list[str]) -> None:
         table.move(_SCORE, "response")
     column = table.need("Component Name", "a VideoFreeze report")
     names = table.frame[column].drop_nulls().unique(maintain_order=True).to_list()
+    if not names:
+        raise table.place.error("its Component Name column is empty. Export it with components.")
     cues = {name: re.sub(r"[\s_#.]*\d+$", "", tidy(name)) or "CS" for name in names}
     if not any("+" in cue for cue in cues.values()):  # "tone-1", but "CS-1" beside "CS+1"
         cues = {name: cue.rstrip("- ") or "CS" for name, cue in cues.items()}

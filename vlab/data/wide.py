@@ -15,7 +15,8 @@ from vlab.reading import Place
 HEADING = "_heading"
 Fields = dict[str, str]
 _FIELDS = ("phase", "session", "trial", "cues", "context", "us")
-_NUMBERED = re.compile(r"(.*?)(\d{1,6})(?:\.0)?")
+_NUMBER = r"(\d{1,6})(?:\.0)?"
+_NUMBERED = re.compile(f"(.*?){_NUMBER}")
 _NOT_A_PHASE = re.compile(r"(?i)(?:^|(?<=[\W\d_]))(trial|t|cs|cue|tone|freezing)$")
 _SUMMARY = re.compile(
     r"(?i)(?<![a-z])(means?|avg|average|sem|sum|total|unnamed|column|weight)(?![a-z])"
@@ -30,17 +31,19 @@ def stacked(header: Cells, above: Sequence[Cells]) -> Cells:
     the columns before the scores is a title.
     """
     joined = list(header)
-    last = max(i for i, text in enumerate(header) if text)
-    if above and all(text.isdigit() for text in above[0][last + 1 :] if text):
-        joined[last + 1 :] = above[0][last + 1 :]  # as pandas writes it
-        above = above[any(joined[last + 1 :]) :]
+    nearest = above[0] if above else ()
+    lifted = [i for i, text in enumerate(nearest) if not header[i] and re.fullmatch(_NUMBER, text)]
+    if len(lifted) > 1:  # pandas writes the trials' numbers above the row that names the animals
+        joined = [nearest[i] if i in lifted else text for i, text in enumerate(header)]
+        above = above[1:]
     numbered = [i for i, text in enumerate(joined) if _NUMBERED.fullmatch(text)]
-    if not above or not numbered or any(_fields(joined[i], False).get("phase") for i in numbered):
+    if not above or not numbered or any("phase" in _fields(joined[i], False) for i in numbered):
         return joined
-    bands = [""]
+    bands = [above[0][0] if 0 in numbered else ""]
     for text in above[0][1:]:
         bands.append(text or bands[-1])
-    if bands[numbered[0]] and not (above[0][0] and above[0][1] and above[0][0].endswith(":")):
+    title = above[0][0] and len({bands[i] for i in numbered}) == 1
+    if bands[numbered[0]] and not title and not above[0][0].endswith(":"):
         for index in numbered:
             joined[index] = f"{bands[index]} {joined[index]}"
     return joined

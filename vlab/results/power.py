@@ -91,13 +91,12 @@ class Power:
 
     def _repr_html_(self) -> str:
         from vlab.report import power
-        from vlab.report.page import Paragraph, templates
+        from vlab.report.page import Paragraph, fragment
 
         blocks = power.answer(
             self.smallest(), self.target, self.subjects, self.plot().render(dpi=100)
         )
-        show = templates().get_template("blocks.html").module.show  # type: ignore[attr-defined]
-        return str(show([*blocks, *map(Paragraph, self.notes)]))
+        return fragment([*blocks, *map(Paragraph, self.notes)])
 
     def _page(self, png: bytes) -> str:
         from vlab.report import power, sections

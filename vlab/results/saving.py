@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from vlab.report import sections, statistics
-from vlab.report.page import Block, Heading, Paragraph, Picture, page, table, templates
+from vlab.report.page import Block, Heading, Paragraph, Picture, fragment, page, table
 from vlab.results.folder import write_csv, write_json
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _MAIN = "Group means in each phase, with a row for each brain"
 
 
 def write_run(results: "Results", folder: Path) -> None:
-    results.table.sink_parquet(folder / "trials.parquet")
+    results.table.sink_parquet(folder / "trials.parquet", compression="lz4")  # twice zstd's speed
     tables: dict[str, pl.DataFrame | pl.LazyFrame] = {
         "summary": results.summary(),
         "claims": results.claims(),
@@ -87,4 +87,4 @@ def glance(results: "Results") -> str:
     if results.protocol.claims:
         blocks.append(sections.verdicts(results.claims()))
     blocks += map(Paragraph, results.notes)
-    return str(templates().get_template("blocks.html").module.show(blocks))  # type: ignore[attr-defined]
+    return fragment(blocks)
