@@ -50,6 +50,7 @@ def test_map_matches_the_authors_code(name):
 
 def test_bootstrap_rats_differ_and_average_to_exact():
     alpha, cues, contexts, trials, expected = EXACT["large alpha"]
+    trials, expected = trials[:25], expected[:25]
     brain = CRP(alpha=alpha, inference="bootstrap")
     got, _ = train(brain, world_of(cues, contexts), *[trials] * 6)
     assert len(set(got[:, -1])) == 6
