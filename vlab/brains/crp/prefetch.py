@@ -10,8 +10,7 @@ from numba.extending import intrinsic
 LINE = 64  # bytes
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, items: Any) -> Any:
+def _prefetch(_: Any, array: Any, items: Any) -> Any:
     """Start to load the first `items` of a contiguous array. This changes no result."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -25,3 +24,6 @@ def prefetch(_: Any, array: Any, items: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
