@@ -154,3 +154,11 @@ def test_any_sheet_gives_a_sound_table_or_a_message(files, text, options):
     assert not any(
         trials.select(pl.exclude("time", "age", "us", "prediction", "response")).null_count().row(0)
     )
+
+
+def test_times_with_thousands_marks_never_reorder_a_runs_trials(files):
+    header = "brain;group;subject;phase;trial;presentation;time;prediction;response\n"
+    data = files.read(header + "rw;a;1;x;1;1;120;0;5\nrw;a;1;y;1;1;88.920;0;6\n")
+    assert column(data, "phase", "time") == [("x", None), ("y", None)]
+    again = "rw;a;1;x;1;1;1;0;5\nrw;a;1;y;1;1;2;0;6\nrw;a;1;x;2;2;3;0;7\n"
+    assert column(files.read(header + again), "phase", "time") == [("x", 1), ("y", 2), ("x", 3)]

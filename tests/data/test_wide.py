@@ -16,6 +16,7 @@ ROWS = "a,sham,10,20,30\nb,hpc,40,,60\n"
         ",,ext,,test\nrat,group,Tone 1,Tone 2,Tone 1",
         "A title\n,,ext,ext,test\nrat,group,1,2,1",
         ",,ext,ext,test\ntrial,,1,2,1\nrat,group,,,",
+        ",,ext,ext,test\n\ntrial,,1.0,2.0,1.0\nrat,group,,,,notes",
     ],
 )
 def test_headings_give_the_phase_and_trial(files, header):
