@@ -27,7 +27,7 @@ SAVED = {
     "the header again": LONG.replace("r3,lesion,training,1", f"{HEAD}\nr3,lesion,training,1"),
     "a footnote": LONG + "\nScored blind\n",
     "a remark at the side": LONG.replace("response\n", "response,notes\n,,,,,checked\n"),
-    "a row of means": LONG + "Mean,,test,1,45.75\n",
+    "a row of means": LONG + "Sham mean,sham,test,1,62\nSD,sham,test,1,9\n,Total,,,99\n",
     "slips of typing": LONG.replace("r2,sham,test", "R2,Sham.,TEST"),
     "named trials": LONG.replace(",1,", ",Trial 1,").replace(",2,", ",trial 2,"),
 }
