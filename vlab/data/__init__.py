@@ -1,1 +1,1 @@
-"""Reading real animals' scores into the table of trials that a run makes."""
+"""Real animals: reading their scores into a table like a run's, and analysing it."""

@@ -10,9 +10,8 @@ from vlab.data.rows import Rows, flags, is_blank
 from vlab.errors import suggest
 
 WANTED = "_wanted"
-_SUMMARY_ROW = (
-    r"(?i)^(group |grand )?(means?|averages?|avg|sem|s\.e\.m\.?|stdev|std|median|totals?|sum)\W*$"
-)
+_SUMMARY = r"(?i)(^|\PL)(means?|averages?|avg|sem|s\.e\.m|stdev|median|totals?)($|\PL)"
+_SPREADS = ("sd", "se", "std", "n", "sum", "count", "min", "max")  # or an animal's initials
 
 
 def choose(rows: Rows, options: Options) -> None:
@@ -78,9 +77,11 @@ def exclude(rows: Rows) -> None:
 def _drop_summaries(rows: Rows) -> None:
     """A row of means is no animal. Its label stands under the subject, or left of a blank one."""
     labels = [name for name in ("subject", "group", "phase") if rows.has(name)]
-    found = [v for name in labels for v in rows.values(name) if re.match(_SUMMARY_ROW, v)]
+    names = pl.concat(rows.frame[name].unique().drop_nulls().alias("") for name in labels)
+    found = names.filter(names.str.contains(_SUMMARY)).to_list()
     if not found or rows.has("prediction"):
         return
+    found += names.filter(names.str.to_lowercase().is_in(_SPREADS)).to_list()
     label = pl.coalesce(labels)
     if len(gone := rows.frame.filter(label.is_in(found)).select(label).to_series()):
         rows.notes.append(

@@ -16,10 +16,7 @@ from vlab.errors import VlabError
 from vlab.reading import Place
 
 SOURCE = "_source"
-BLANKS = (
-    *("na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "missing", "#div/0!"),
-    *("-", "--", "–", "—", ".", "?"),
-)
+_BLANK = r"(?i)^(n[/.]?a\.?|#n/a|nan|null|none|missing|#div/0!|--?|[–—.?])$"
 YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "x", "+", "'+", "excluded", "exclude", "shock")
 NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "-", "'-", "none", "no shock")
 
@@ -76,7 +73,7 @@ class Rows:
 
 
 def is_blank(name: str) -> pl.Expr:
-    return pl.col(name).is_null() | pl.col(name).str.to_lowercase().is_in(BLANKS)
+    return pl.col(name).str.contains(_BLANK).fill_null(True)
 
 
 def numbers(text: pl.Expr) -> pl.Expr:

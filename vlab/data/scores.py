@@ -22,20 +22,8 @@ def read_scores(rows: Rows, options: Options, measure: str | None) -> str:
             f"the scores are headed {rows.heading('response')!r}. If they are the ratio cue / (cue "
             "+ pre-cue), where 0 is full fear and 0.5 none, add --measure suppression."
         )
-    text = pl.col("response").str.normalize("NFKC")
-    blank = is_blank("response")
-    if options.missing:
-        blank |= rows.each(
-            "response", lambda v: any(fits(v, code) for code in options.missing), pl.Boolean
-        )
-    rows.put("_percent", text.str.ends_with("%"))
-    rows.put("_score", pl.when(~blank).then(numbers(text.str.strip_suffix("%").str.strip_chars())))
+    _parse(rows, options)
     score = pl.col("_score")
-    rows.refuse(
-        score.is_null() & ~blank,
-        "response",
-        "{} is not a number. Correct it, or if it means no score add --missing with that value.",
-    )
     if not rows.frame["_score"].count():
         raise rows.error(
             f"has no scores: {rows.heading('response')!r} is blank. Name them with --column "
@@ -64,6 +52,26 @@ def note_scores(rows: Rows) -> None:
         )
     if len(over := frame.filter(pl.col("response") > 100 + 1e-9)["response"].to_numpy()):
         rows.notes.append(f"Kept {counted(len(over), 'score')} above 100%, up to {over.max():.4g}.")
+
+
+def _parse(rows: Rows, options: Options) -> None:
+    """Put the number of each response in `_score`, and whether it had a % sign in `_percent`."""
+    score = pl.col("_score")
+    if options.missing:
+        coded = [v for v in rows.values("response") if any(fits(v, c) for c in options.missing)]
+        rows.put("response", pl.col("response").replace(coded, None))
+    rows.put("_score", numbers(pl.col("response")))
+    rows.put("_odd", pl.when(score.is_null()).then("response"))  # few, so the slow steps are cheap
+    rows.put("_odd", pl.col("_odd").str.normalize("NFKC"))
+    rows.put("_percent", pl.col("_odd").str.ends_with("%").fill_null(False))
+    rows.put(
+        "_score", score.fill_null(numbers(pl.col("_odd").str.strip_suffix("%").str.strip_chars()))
+    )
+    rows.refuse(
+        score.is_null() & ~is_blank("_odd"),
+        "response",
+        "{} is not a number. Correct it, or if it means no score add --missing with that value.",
+    )
 
 
 def _check_range(rows: Rows, top: float, what: str, fix: str) -> None:

@@ -74,9 +74,8 @@ class Table:
 
 def top_rows(sheet: Sheet) -> Iterator[tuple[int, Cells]]:
     """Go through the rows that could be the header."""
-    for index, row in enumerate(
-        sheet.cells.head(limits.HEADER_ROW).drop(ROW).iter_rows(buffer_size=16)
-    ):
+    top = sheet.cells.head(min(limits.HEADER_ROW, limits.HEADER_CELLS // sheet.cells.width + 1))
+    for index, row in enumerate(top.drop(ROW).iter_rows(buffer_size=16)):
         yield index, [tidy(cell[: 2 * MAX_NAME])[:MAX_NAME] if cell else "" for cell in row]
 
 
