@@ -88,7 +88,7 @@ def test_an_effect_near_the_margin_gets_more_rats_and_one_on_it_is_flagged():
     (far, _), (near, quiet), (on, notes) = map(cell, (0.0, 0.045, 0.06))
     assert far["rats"] < near["rats"] < on["rats"]
     assert (near["verdict"], near["settled"], quiet) == ("shown", True, ())
-    assert not on["settled"] and "another seed" in notes[0]
+    assert not on["settled"] and on["verdict"] == "absent" and "near the margin" in notes[0]
 
 
 def test_a_cell_depends_on_neither_its_neighbours_nor_the_cores():
@@ -168,3 +168,19 @@ def test_raising_from_progress_cancels_and_leaves_nothing(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         vlab.score("rw", out="o", progress=cancel)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_procedure_is_scored_though_its_rats_get_different_trials():
+    claim = {"high": {"phase": "test"}, "low": 0.1}
+
+    @vlab.procedure(cues=["A"], phases=["training", "test"], expect=[claim])
+    def until_fear(squad):
+        for _ in range(20):
+            if (yield squad.give("A+")).response.item() > 50:
+                break
+        squad.begin("test")
+        yield squad.give("A?")
+
+    board = vlab.score(["rw", "redish"], protocols=until_fear)
+    assert board.scoreboard["verdict"].to_list() == ["shown", "shown"]
+    assert "nan" not in board.report()

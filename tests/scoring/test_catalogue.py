@@ -32,6 +32,11 @@ TEXTBOOK = {
     "pearce-hall": ("blocking latent_inhibition hall_pearce unblocking_down", "backward_blocking"),
     "kalman": ("blocking backward_blocking recovery_from_overshadowing latent_inhibition", ""),
     "configural": ("negative_patterning biconditional patterning_common_cue", "latent_inhibition"),
+    "mackintosh": ("blocking overshadowing", "latent_inhibition inhibition_summation"),
+    "comparator": (
+        "acquisition blocking overshadowing backward_blocking recovery_from_overshadowing",
+        "spontaneous_recovery",
+    ),
     "crp-time": ("spontaneous_recovery recency", ""),
 }
 

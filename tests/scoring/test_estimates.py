@@ -48,6 +48,7 @@ def test_one_comparison_is_judged_as_in_a_run(kind, thousandths):
 def test_a_verdict_is_settled_five_errors_from_either_margin(mean, settled):
     found = verdict([compared()], blocks(mean + 0.002 * NOISE))
     assert found.error == pytest.approx(0.002) and found.settled is settled
+    assert found.verdict == ("shown" if mean > 0.03 else "absent")
 
 
 def test_noise_that_both_sides_share_cancels():

@@ -78,7 +78,9 @@ def scoreboard_figure(
     ]
     place_keys = {"bbox_to_anchor": (_PAD, 0.33), "bbox_transform": axes.transData}
     canvas.legend(axes, keys, loc="upper left", ncols=5, borderaxespad=0, **place_keys)
-    notes = ["? Near the margin: another seed could change it."] * (not verdicts["settled"].all())
+    notes = ["? Too near the margin to settle; counted as absent."] * (
+        not verdicts["settled"].all()
+    )
     notes += ["* Two points give only a direction. – No pattern is predicted."] * bool(
         len(published)
     )
@@ -95,9 +97,7 @@ def _lines(table: pl.DataFrame, key: str, box: Any) -> list[_Line]:
 
 def _verdict(row: dict[str, Any]) -> _Box:
     fill, mark = _VERDICTS[row["verdict"]]
-    if row["settled"]:
-        return _Box(fill, mark)
-    return _Box(fill, text="?", ink="white" if fill in PALETTE else INK)
+    return _Box(fill, mark, text="" if row["settled"] else "?")
 
 
 def _fit(row: dict[str, Any]) -> _Box:

@@ -14,7 +14,7 @@ from vlab.figures.paper import Panel, paper_figure
 from vlab.papers.layouts import PAPERS
 from vlab.reading import Place
 from vlab.report import sections
-from vlab.report.page import Block, Bullets, Folded, Heading, Paragraph, Picture, page, templates
+from vlab.report.page import Block, Bullets, Folded, Heading, Paragraph, Picture, fragment, page
 from vlab.results.folder import PathLike, file_name, write_csv, write_json, writing
 from vlab.results.results import Results
 from vlab.workers import Progress, in_order
@@ -81,7 +81,7 @@ class Reproduction:
         """The report, as one self-contained HTML page."""
         blocks: list[Block] = [
             Paragraph(
-                "Each figure comes from a bundled protocol, which `vlab run` also takes. Its "
+                "Each figure comes from a bundled protocol, which vlab run also takes. Its "
                 "claims are the paper's, judged on mean predictions; in brackets is the difference "
                 "between a claim's two sides."
             ),
@@ -131,7 +131,7 @@ class Reproduction:
     def _repr_html_(self) -> str:
         blocks: list[Block] = [totals_table(self), Bullets(self.notes)]
         blocks += [Picture(png, name) for name, png in self.draw().items()]
-        return str(templates().get_template("blocks.html").module.show(blocks))  # type: ignore[attr-defined]
+        return fragment(blocks)
 
     @property
     def _agents(self) -> list[Mapping[str, object]]:

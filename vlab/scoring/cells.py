@@ -16,7 +16,7 @@ from vlab.design.protocol import Protocol
 from vlab.design.read import overridden
 from vlab.errors import BrainError
 from vlab.lab.admission import admit, refusal
-from vlab.lab.experiment import squad_size
+from vlab.lab.experiment import PROCEDURE_RATS, squad_size
 from vlab.lab.minds import watch
 from vlab.lab.simulate import count_rows, simulate
 from vlab.rats.agent import Agent
@@ -70,7 +70,8 @@ def _rounds(protocol: Protocol, agent: Agent) -> list[int]:
     A few rats can all miss a rare outcome, such as a state that splits in one order of trials out
     of twenty, and their standard error would not show it. So verdicts start with many rats.
     """
-    squad, trials = squad_size(agent, 1), count_rows(overridden(protocol, subjects=1), [agent])
+    squad = PROCEDURE_RATS if protocol.procedure else squad_size(agent, 1)
+    trials = count_rows(overridden(protocol, subjects=1), [agent])
     most = min(_SQUADS * squad, _ROWS // trials)
     first = min(math.ceil(squad / 256), most // BLOCKS) if protocol.claims else 1
     sizes = [BLOCKS * max(first, 1)]

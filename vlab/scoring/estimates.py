@@ -41,6 +41,7 @@ def verdict(parts: Sequence[Comparison], blocks: Mapping[Selector, Array]) -> Ve
     """Judge comparisons that must all hold, from each selector's mean in each block.
 
     A verdict is settled if it stays the same when any effect moves by `SURE` standard errors.
+    Until then the effect cannot be told from a tie, and is absent: no lucky seed can pass it.
     """
     replicates = [effect(part, lambda selector: _leave_out(blocks[selector])) for part in parts]
     effects = np.array([each[0] for each in replicates])
@@ -62,6 +63,7 @@ def verdict(parts: Sequence[Comparison], blocks: Mapping[Selector, Array]) -> Ve
     found, reach = judged(np.zeros(len(parts))), SURE * errors
     weakest = slacks.argmin() if found == "undefined" else np.nanargmin(slacks)
     settled = judged(reach) == found == judged(-reach)
+    found = found if settled else "absent"
     return Verdict(found, float(effects[weakest]), float(errors[weakest]), settled)
 
 

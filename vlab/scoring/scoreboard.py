@@ -99,7 +99,7 @@ class Scoreboard:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Name the refusals, and the verdicts that another seed could change."""
+        """Name the refusals, and the cells that the most rats did not settle."""
         notes = [
             f"{protocol.name} was refused by {cell.notes[0]}"
             for protocol, _, cells in self.rows
@@ -109,7 +109,7 @@ class Scoreboard:
         close = self.scoreboard.filter(~pl.col("settled")).select("brain", "phenomenon").rows()
         if close:
             cells = ", ".join(f"{brain} on {phenomenon}" for brain, phenomenon in close)
-            notes.append(f"So near the margin that another seed could change the verdict: {cells}.")
+            notes.append(f"Too near the margin to settle, and so counted as absent: {cells}.")
         return tuple(notes)
 
     def plot(self) -> "Figure":
