@@ -1,5 +1,6 @@
 """Files as people save them."""
 
+import re
 import zipfile
 
 import polars as pl
@@ -120,3 +121,12 @@ def test_a_workbook_is_measured_before_it_is_unpacked(files, monkeypatch):
     assert "1,048,576 rows of 16,384 columns" in files.refusal(path)
     monkeypatch.setattr(limits, "BYTES", 5000)
     assert "unpacks to over" in files.refusal(path)
+
+
+def test_a_workbook_without_sheets_is_refused(files):
+    with zipfile.ZipFile(files.workbook(a=LONG)) as whole:
+        parts = {name: whole.read(name) for name in whole.namelist()}
+    with zipfile.ZipFile(path := files.folder / "none.xlsx", "w") as packed:
+        for name, content in parts.items():
+            packed.writestr(name, re.sub(rb"<sheet [^>]*>", b"", content))
+    assert "has no sheets" in files.refusal(path)

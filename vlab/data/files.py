@@ -149,6 +149,8 @@ def _workbook(path: Path, wanted: Sequence[str]) -> list[Sheet]:
     try:
         _check_packed(path, place)
         book = fastexcel.read_excel(path)
+        if not book.sheet_names:
+            raise place.error("is damaged, or has no sheets. Open it and save it again.")
         for name in wanted:
             if not any(fits(tab, name) for tab in book.sheet_names):
                 raise place.error(
