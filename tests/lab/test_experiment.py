@@ -2,10 +2,11 @@ import attrs
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import vlab
+from vlab.brains.params import declarations
 from vlab.brains.registry import brain_names
 from vlab.design.describe import events
 from vlab.lab import experiment
@@ -117,8 +118,15 @@ def test_shuffled_probes_match_a_plain_loop_over_each_rat():
 
 @pytest.mark.parametrize("brain", brain_names())
 @settings(max_examples=3)
+@example(seed=1, measure="freezing")
 @given(seed=st.integers(0, 2**63 - 1), measure=st.sampled_from(["freezing", "suppression"]))
 def test_a_rat_does_not_depend_on_its_squad_or_on_other_groups(brain, seed, measure):
+    if seed % 2:  # and so for a rat whose parameters are its own
+        name, declared = next(
+            (n, d) for n, d in declarations(vlab.brain(brain).brain).items() if d.free
+        )
+        default = declared.default
+        brain = vlab.brain(brain, **{name: f"uniform({default / 2}, {default})"})
     design = MIXED | {"seed": seed, "measure": measure}
     many = vlab.run(design, brain, subjects=5).trials.filter(pl.col("subject") <= 3, group="b")
     with pytest.MonkeyPatch.context() as patch:

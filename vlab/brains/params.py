@@ -107,9 +107,18 @@ def column(value: Number) -> Array:
     return np.asarray(value, float).reshape(-1, 1)
 
 
-def by_stimulus(value: PerStimulus, world: World) -> Array:
-    """Spread a per-stimulus parameter into (1, stimuli) or (rats, stimuli)."""
-    table = value if isinstance(value, Mapping) else {OTHERS: value}
+def context_scale(default: float, of: str) -> Any:
+    """Declare how much fainter than a cue a context is, for `by_stimulus`."""
+    return number(default, "[0, 1]", f"a context's {of} as a share of a cue's, unless it is named")
+
+
+def by_stimulus(value: PerStimulus, world: World, contexts: Number = 1.0) -> Array:
+    """Spread a per-stimulus parameter into (1, stimuli) or (rats, stimuli).
+
+    `contexts` scales the value of each context that the table does not name.
+    """
+    table = dict(value) if isinstance(value, Mapping) else {OTHERS: value}
+    table.setdefault(OTHER_CONTEXTS, table[OTHERS] * contexts)
     columns = [
         column(next(table[key] for key in stimulus_keys(label, world) if key in table))
         for label in world.stimuli

@@ -1,5 +1,6 @@
 """Finding brains by name. Ours and a user's package enter by the same entry points."""
 
+import sys
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
@@ -22,8 +23,8 @@ def brain_class(name: str) -> type:
 
 def installed_name(cls: type) -> str | None:
     """Return the name under which a class is installed, if it is."""
-    target = f"{cls.__module__}:{cls.__qualname__}"
-    return next((name for name, entry in _installed().items() if entry.value == target), None)
+    loaded = {name: entry for name, entry in _installed().items() if entry.module in sys.modules}
+    return next((name for name, entry in loaded.items() if entry.load() is cls), None)
 
 
 @cache

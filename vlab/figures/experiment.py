@@ -131,7 +131,7 @@ def _points(trials: pl.LazyFrame, phases: list[str], column: str) -> pl.DataFram
 
 
 def _caption(means: pl.DataFrame, measure: str, bars: bool) -> str:
-    sizes = means.group_by("group").agg(pl.col("n").max())["n"].to_numpy()
+    sizes = means["n"].to_numpy()
     n = f"{sizes.min():,}" + f" to {sizes.max():,}" * int(sizes.max() > sizes.min())
     text = f"Means{' ± SEM' * (measure != 'prediction')}, n = {n} per group."
     if bars:
@@ -160,7 +160,7 @@ def _style(phase: _Phase, stimulus: str, group: str | None, tint: dict[str, Any]
 def _curves(axes: Axes, phase: _Phase, means: pl.DataFrame, tint: dict[str, Any]) -> None:
     for series, rows in means.partition_by(_SERIES, as_dict=True).items():
         if series in phase.series:
-            style = _style(phase, phase.series[series], series[0], tint)  # type: ignore[index]
+            style = _style(phase, phase.series[series], series[0], tint)
             x, mean, error = (rows[key].to_numpy() for key in ("presentation", "mean", "error"))
             if len(x) == 1 or np.isnan(mean).any():
                 style["marker"] = style["marker"] or "o"  # a point without neighbours has no line

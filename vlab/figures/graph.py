@@ -60,7 +60,9 @@ def _draw(sketch: Sketch, box: Box, links: pl.DataFrame, scale: float) -> None:
     }
     for source, target, weight in edges:
         path = box[:2] + _path(places[source], places[target]) * box[2:]
-        sketch.line(*path.T, (PALETTE[weight < 0], 0.7), 0.2 + 3 * abs(weight) / scale)
+        sketch.line(
+            path[:, 0], path[:, 1], (PALETTE[weight < 0], 0.7), 0.2 + 3 * abs(weight) / scale
+        )
     for (kind, name), place in places.items():
         fill = _FILL.get(kind, _FILL["cause"])
         frame = {"boxstyle": "round,pad=0.25", "linewidth": 0, "facecolor": fill}

@@ -53,7 +53,7 @@ class Tabulator:
             return values.ravel() if len(values) == rats else np.tile(values[0], rats)
 
         def by_sort(values: ArrayLike, dtype: type) -> np.ndarray:
-            table = np.asarray(values, dtype)
+            table: np.ndarray = np.asarray(values, dtype)
             return spread(table.take(sort)) if np.ptp(table + 0) else table[:1].repeat(rows)
 
         rows, boxes = rats * sort.shape[1], self.protocol.contexts or ("",)

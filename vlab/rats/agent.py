@@ -64,8 +64,10 @@ class Agent:
 
     def brain_of(self, keys: draws.Keys) -> Brain:
         """Make the brain of a squad, with each rat's own parameters."""
-        values = self.drawn(keys).items()
-        return with_values(self.brain, {k: v if len(keys) > 1 else v.item() for k, v in values})
+        values: dict[str, Any] = self.drawn(keys)
+        if not getattr(self.brain, "per_rat", False):  # it runs in squads of one
+            values = {key: value.item() for key, value in values.items()}
+        return with_values(self.brain, values)
 
     def with_params(self, params: Mapping[str, Any], place: Place) -> "Agent":
         """Set parameters by "parameter" or "parameter.stimulus", to values or distributions."""

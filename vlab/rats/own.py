@@ -31,6 +31,8 @@ def load_reference(reference: str) -> Any:
         module = ModuleType(f"vlab_own_{digest}")
         module.__file__ = str(path.resolve())
         sys.modules[module.__name__] = module
+        if (folder := str(path.resolve().parent)) not in sys.path:
+            sys.path.append(folder)  # so that it can import its neighbours, as a script can
         try:
             exec(compile(source, module.__file__, "exec"), vars(module))
         except Exception as error:

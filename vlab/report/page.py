@@ -12,6 +12,7 @@ from vlab import __version__
 from vlab.design.describe import Table
 
 MAX_ROWS = 500
+_FRAGMENT = '{% from "blocks.html" import show %}{{ show(blocks) }}'
 
 
 class Heading(NamedTuple):
@@ -82,3 +83,8 @@ def templates() -> jinja2.Environment:
 
 def page(title: str, blocks: Sequence[Block]) -> str:
     return templates().get_template("page.html").render(title=title, blocks=blocks)
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """Give blocks without a page around them, for a notebook."""
+    return templates().from_string(_FRAGMENT).render(blocks=blocks)

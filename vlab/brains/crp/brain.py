@@ -63,8 +63,8 @@ class CRP:
 
     @property
     def squad_limit(self) -> int:
-        """Keep the squad's particles to a few hundred thousand, or fewer where each is large."""
-        budget = {"merged": 2**18, "bootstrap": 2**15, "map": 2**13, "exact": 2**18}
+        """Keep a squad's particles few enough to stay in the processor's cache."""
+        budget = {"merged": 50_000, "bootstrap": 2**15, "map": 2**13, "exact": 2**18}
         return max(budget[self.inference] // self._particles, 1)
 
     def refusal(self, world: World) -> str | None:

@@ -7,13 +7,11 @@ from numba import uint32, uint64
 from numpy.typing import NDArray
 
 from vlab import draws
-from vlab.brains.crp.prefetch import prefetch
 from vlab.brains.crp.weighing import (
     LIGHTEST,
     Counts,
     Records,
     added,
-    fetch,
     finish_fit,
     fit_scene,
     fit_us,
@@ -236,7 +234,6 @@ def learn(
         bit = kind_bit(grown, kinds, word)
         familiar = bit if grown.kinds == size.kinds else uint64(0)
 
-        prefetch(new_clusters, 2 * known)
         fit_scene(counts, known, trial, cues, alphas[row, 1] > 0, gain)
         fit_us(counts, known, trial[1], priors[row], graded, gain, fit)
         finish_fit(counts, known, trial, cues, fit)
@@ -257,7 +254,6 @@ def learn(
             weights, scores,
         )  # fmt: skip
 
-        fetch(size, heirs, new_seats, new_counts)
         prioritise(count, weights, scores, reach, trust, chances)
         pure = reserve(count, room, children, weights, scores, kept)
         for index in range(pure):
@@ -294,9 +290,6 @@ def learn(
             grown.most = max(grown.most, heir.clusters)
         grown.seats, grown.clusters = start, 2 * known
 
-        ahead = beliefs[min(row + 1, len(beliefs) - 1)]
-        fetch(old[0][ahead], old[2][ahead], old[3][ahead], old[5][ahead])
-        prefetch(old[4][ahead], old[0][ahead].clusters)
         renumber(grown, new_seats, new_clusters, twins, kept, numbers)
         for column in range(len(trial)):
             before, after, value = counts[column], new_counts[column], np.float32(trial[column])

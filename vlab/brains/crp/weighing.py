@@ -11,7 +11,6 @@ from numba import njit
 from numpy.typing import NDArray
 
 from vlab.brains.crp.clusters import SHOCK, SIZE, STIMULI
-from vlab.brains.crp.prefetch import prefetch
 from vlab.brains.interface import Array
 
 Records = NDArray[Any]
@@ -131,15 +130,6 @@ def weigh_seats(
         weights[particle.start + particle.clusters] *= alphas[particle.clusters]
 
 
-@step
-def fetch(size: Any, particles: Records, seats: Records, counts: Counts) -> None:
-    """Start to load a belief that will soon be needed."""
-    prefetch(particles, size.particles)
-    prefetch(seats, size.seats)
-    for column in range(len(counts)):
-        prefetch(counts[column], size.clusters)
-
-
 @kernel
 def predict(
     sizes: Records,
@@ -157,8 +147,7 @@ def predict(
     gain, shares = np.empty(counts.shape[2]), np.empty(particles.shape[1])
     weights, out = np.empty(seats.shape[1]), np.empty(len(beliefs))
     for row in range(len(beliefs)):
-        belief, ahead = beliefs[row], beliefs[min(row + 1, len(beliefs) - 1)]
-        fetch(sizes[ahead], particles[ahead], seats[ahead], counts[ahead])
+        belief = beliefs[row]
         size, held, places = sizes[belief], counts[belief], seats[belief]
         fit_scene(held, size.clusters, trials[row], cues, alphas[row, 1] > 0, gain)
         weigh_seats(size, particles[belief], places, gain, alphas[row], seen, shares, weights)

@@ -1,0 +1,16 @@
+"""`python -m benchmarks [PART ...]` prints every table of docs/performance.md, or the named ones."""
+
+import sys
+from importlib import import_module
+
+from benchmarks.timing import show
+
+PARTS = ("crp", "crp_time", "bare", "brains", "interfaces", "shell", "power", "fit", "web")
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"Unknown part {unknown.pop()!r}. Use any of: {', '.join(PARTS)}.")
+    for part in sys.argv[1:] or PARTS:
+        module = import_module(f"benchmarks.{part}")
+        print(f"## {part}\n\n{module.__doc__.splitlines()[0]}\n", flush=True)
+        show(module.rows())
