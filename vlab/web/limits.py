@@ -5,7 +5,7 @@ from vlab.errors import VlabError
 TEXT = 50_000  # characters of a protocol
 DATA = 20_000_000  # bytes of uploaded data
 FILES = 100
-GROUPS, PHASES = 48, 24
+CELLS = 200  # groups × phases
 TRIALS = 5_000  # for one rat
 ROWS = 2_000_000  # brains × rats × trials, in one run
 POWER_ROWS = 2_000_000_000  # the same, over all replications

@@ -28,7 +28,7 @@ class Worker:
     """A process with a scratch folder of its own, which is also its working directory."""
 
     def __init__(self) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="vlab-", ignore_cleanup_errors=True)
+        self._scratch = tempfile.TemporaryDirectory(prefix="vlab-web-", ignore_cleanup_errors=True)
         self._process = psutil.Popen(
             [sys.executable, "-P", "-m", "vlab.web.worker", self._scratch.name],
             stdin=subprocess.PIPE,

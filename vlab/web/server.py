@@ -92,7 +92,7 @@ def _app(pool: Pool) -> App:
             view.show(visit)
 
     static = {"/static": Path(__file__).with_name("static")}
-    head = ui.tags.head(
+    head = ui.head_content(
         ui.tags.title("vlab"),
         ui.tags.meta(name="viewport", content="width=device-width, initial-scale=1"),
         ui.tags.link(rel="icon", href="static/icon.svg"),

@@ -59,9 +59,12 @@ class Bench:
         return evolve(self, draft=Draft(self.draft.name, text))
 
     def opened(self, draft: Draft) -> "Bench":
-        own = not self.draft.bundled and self.draft.text != EMPTY
-        kept = dict.fromkeys([self.draft] * own + list(self.shelf))
-        return evolve(self, draft=draft, shelf=tuple(d for d in kept if d != draft)[:DRAFTS])
+        return evolve(self, draft=draft).shelving(self.draft, *self.shelf)
+
+    def shelving(self, *drafts: Draft) -> "Bench":
+        """Fill the shelf with those of these drafts that would otherwise be lost."""
+        own = (d for d in drafts if d != self.draft and not d.bundled and d.text != EMPTY)
+        return evolve(self, shelf=tuple(dict.fromkeys(own))[:DRAFTS])
 
     def with_brain(self, brain: str, chosen: bool) -> "Bench":
         wanted = {*self.brains, installed(brain)} - (set() if chosen else {brain})

@@ -53,7 +53,7 @@ def set_value(
 ) -> None:
     """Set a field for one group or for all. A blank leaves it to its default."""
     reading.known(key, NOWHERE, "key", (*TOP_KEYS, *GROUP_KEYS) if phase is None else PHASE_KEYS)
-    table = document if phase is None else _get(document, "phases")[phase]
+    table = document if phase is None else _get(document, "phases", [])[phase]
     new = _stored(key, value)
     if group is None:
         _put(table, key, new)
@@ -72,7 +72,7 @@ def add_phase(document: Any, grid: Grid, phase: int) -> None:
 def rename_phase(document: Any, grid: Grid, phase: int, value: str) -> None:
     old = grid.phases[phase]
     new = _new_name(value, old, grid.phases)
-    _put(_get(document, "phases")[phase], "name", new)
+    _put(_get(document, "phases", [])[phase], "name", new)
     _rename_in_selectors(document, "phase", old, new)
 
 
@@ -202,13 +202,15 @@ def _insert(document: Any, key: str, index: int, row: Any) -> None:
     rows = document.setdefault(_key(document, key), tomlkit.aot())
     if isinstance(rows, tomlkit.items.AoT):
         row.add(tomlkit.nl())
+        if 0 < index == len(rows) and not rows[-1].as_string().endswith("\n\n"):
+            rows[-1].add(tomlkit.nl())
         rows.insert(index, row)
     else:
         rows.insert(index, _inline(dict(row)))
 
 
 def _delete(document: Any, key: str, index: int) -> None:
-    del _get(document, key)[index]
+    del _get(document, key, [])[index]
     if not _get(document, key):
         _put(document, key, None)
 

@@ -64,9 +64,10 @@ def read_grid(text: str) -> Grid:
     limits.within("characters in the protocol", len(text), limits.TEXT, "Shorten it")
     top = _folded(reading.parse_toml(text, NOWHERE), NOWHERE)
     groups = Groups(top.get("groups", ["all"]), NOWHERE.at("groups"))
-    limits.within("groups", len(groups.names), limits.GROUPS, "Use fewer")
     rows = reading.rows(top.get("phases", []), NOWHERE.at("phases"))
-    limits.within("phases", len(rows), limits.PHASES, "Use fewer")
+    limits.within(
+        "groups × phases", len(groups.names) * max(len(rows), 1), limits.CELLS, "Use fewer"
+    )
     values = {Spot(key): _typed(top.get(key, "")) for key in TOP_KEYS}
 
     def spread(table: dict[str, Any], key: str, phase: int | None, place: Place) -> None:

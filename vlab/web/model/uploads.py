@@ -1,5 +1,6 @@
 """Files from the browser. They come as bytes, and their names are only labels."""
 
+import io
 import re
 from base64 import b64decode
 from collections.abc import Mapping, Sequence
@@ -33,12 +34,12 @@ def check_size(size: int) -> None:
 def draft_of(upload: Upload) -> Draft:
     limits.within(f"bytes in {upload.name}", len(upload.content), limits.TEXT, "Shorten it")
     try:
-        text = upload.content.decode("utf-8-sig")
+        text = io.TextIOWrapper(io.BytesIO(upload.content), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise Place(upload.name).error(
             "is not UTF-8 text. Choose a protocol, saved as TOML with the encoding UTF-8."
         ) from None
-    return Draft(PurePosixPath(upload.name).stem, text.replace("\r\n", "\n"))
+    return Draft(PurePosixPath(upload.name).stem, text)
 
 
 def _safe(name: str) -> str:

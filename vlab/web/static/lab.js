@@ -5,7 +5,7 @@
 const TYPING = 250; // ms of quiet before typed text is sent
 const SLIDING = 40; // ms between a moving slider's messages
 const PLAYING = 450; // ms for each trial
-const SAVED = "vlab-bench";
+const TABS = 5; // whose benches the browser keeps
 
 let sent = 0;
 let waiting = null; // the control whose change is not yet sent, and its timer
@@ -181,19 +181,25 @@ function measure() {
   send({ do: "resize", width, height });
 }
 
+// A tab keeps its own bench over a reload, and a new tab starts from the latest of any.
+const tab = (sessionStorage.tab ??= String(Math.random()));
+const kept = () => JSON.parse(localStorage.benches ?? "[]");
+
 Shiny.addCustomMessageHandler("done", ({ count, view, bench }) => {
   if (count === sent && !waiting) {
     delete document.body.dataset.busy;
     settle();
     if (view && document.querySelector(`[data-view=${view}]`).hidden) location.hash = view;
   }
-  // A tab keeps its own bench over a reload, and a new tab starts from the latest of any.
-  if (bench) for (const store of [sessionStorage, localStorage]) store[SAVED] = JSON.stringify(bench);
+  if (bench) {
+    const others = kept().filter((each) => each.tab !== tab);
+    localStorage.benches = JSON.stringify([{ tab, bench }, ...others].slice(0, TABS));
+  }
 });
 
 Shiny.initializedPromise.then(() => {
-  const saved = sessionStorage[SAVED] ?? localStorage[SAVED];
-  if (saved) send({ do: "restore", saved: JSON.parse(saved) });
+  const saved = kept().sort((a, b) => (b.tab === tab) - (a.tab === tab));
+  send({ do: "restore", saved: saved.map((each) => each.bench) });
   go();
   addEventListener("hashchange", go);
   new ResizeObserver(measure).observe(document.getElementById("room"));

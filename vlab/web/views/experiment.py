@@ -28,6 +28,7 @@ def show(visit: Visit) -> None:
     def arguments(plan: Plan, show: str, room: tuple[float, float]) -> Arguments:
         claims = min(len(plan.protocol.claims), _CLAIMS_IN_SIGHT)
         height = room[1] - _CLAIM_ROW * (claims + 1) * bool(claims)
+        height -= 3 * _CLAIM_ROW * bool(plan.protocol.observed)  # so that they are seen to follow
         return (
             plan,
             show,
@@ -38,10 +39,15 @@ def show(visit: Visit) -> None:
 
     @visit.pane
     def results_head() -> str:
-        plan = visit.plan()
-        mended = not isinstance(plan, VlabError)
-        title = visit.draft().title
-        return html("results_head", title=title, show=measure(), wide=bool(wide()), mended=mended)
+        draft, drawn = visit.draft(), job.result()
+        return html(
+            "results_head",
+            title=draft.title,
+            show=measure(),
+            wide=bool(wide()),
+            mended=not isinstance(visit.plan(), VlabError),
+            other=drawn and drawn.name not in (draft.name, draft.stem),
+        )
 
     @visit.pane
     def results() -> str:

@@ -96,9 +96,12 @@ class Visit:
             put(self._fields[key], str(value))
 
         @self.action
-        def restore(saved: dict[str, Any]) -> None:
-            with suppress(LookupError, TypeError, AttributeError):  # kept by another version
-                self._move(History(Bench.of(saved)))
+        def restore(saved: list[dict[str, Any]]) -> None:
+            """Take up the first of the browser's benches, and shelve the others' drafts."""
+            with suppress(LookupError, TypeError, AttributeError, ValueError):  # none that we read
+                own, *others = map(Bench.of, saved)
+                drafts = (draft for each in others for draft in (each.draft, *each.shelf))
+                self._move(History(own.shelving(*own.shelf, *drafts)))
 
         @self.action
         def undo() -> None:

@@ -1,5 +1,6 @@
 """Running an experiment, for the page and for download."""
 
+import gc
 from collections import OrderedDict
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ _trials: OrderedDict[str, pl.DataFrame] = OrderedDict()  # of one brain each, th
 
 
 class Drawn(NamedTuple):
+    name: str
     title: str
     figure: bytes  # SVG
     claims: Table | None
@@ -55,6 +57,7 @@ def draw(experiment: Plan, show: str, size: tuple[float, float], *, progress: Pr
     if protocol.observed:
         observed = results.plot_observed().render("svg"), table(results.correlations())
     return Drawn(
+        protocol.name,
         protocol.title,
         results.plot(show, title="", size=size).render("svg"),
         sections.verdicts(results.claims()) if protocol.claims else None,
@@ -74,3 +77,4 @@ def warm_up(*, progress: Progress) -> None:
     bench = Bench()
     first = plan(bench.draft, read_protocol(bench.draft), read_brains(bench))
     draw(first, "response", (7, 6), progress=progress)
+    gc.freeze()  # a full collection over the libraries' objects takes as long as a redraw

@@ -1,0 +1,83 @@
+import shlex
+
+import pytest
+from attrs import evolve
+
+import vlab
+from vlab.brains.registry import brain_names
+from vlab.errors import VlabError
+from vlab.web.model import gallery
+from vlab.web.model.bench import Bench, Draft
+from vlab.web.model.controls import controls
+from vlab.web.model.plan import plan, read_brains, read_protocol
+from vlab.web.work.experiment import run
+
+
+def planned(bench):
+    return plan(bench.draft, read_protocol(bench.draft), read_brains(bench))
+
+
+def test_the_command_is_as_short_as_it_can_be():
+    assert planned(Bench()).command("run") == "vlab run renewal"
+    bench = Bench().with_parameter("rw", "beta_on", "0.4").with_parameter("kalman", "x", "1")
+    assert planned(bench).command("run") == "vlab run renewal"
+    bench = bench.written(bench.draft.text + "\n").with_parameter("crp", "alpha", " 2 ")
+    assert planned(bench).command("run") == "vlab run renewal.toml --set crp.alpha=2"
+
+
+def test_any_name_of_a_stimulus_reaches_its_parameter_through_a_shell():
+    bench = Bench(brains=("rw",)).with_parameter("rw", "salience", "0.3")
+    bench = bench.with_parameter("rw", "salience.@a='b\" $c.d", ".1")
+    *_, setting = shlex.split(planned(bench).command("run"))
+    (agent,) = vlab.run("renewal", "rw", set=[setting], subjects=1).record.agents
+    assert agent["params"]["salience"] == {"*": 0.3, "@a='b\" $c.d": 0.1}
+
+
+@pytest.mark.parametrize("name", ["own.py:Brain", "agent.toml", "../rw"])
+def test_only_installed_brains_and_bundled_protocols_can_be_named(name):
+    for attempt in (
+        lambda: Bench().with_brain(name, True),
+        lambda: evolve(read_brains(Bench()), names=(name,)).agents,
+        lambda: gallery.entry(name),
+    ):
+        with pytest.raises(VlabError, match="^unknown"):
+            attempt()
+    assert Bench.of(Bench(brains=("rw", name)).document).brains == ("rw",)
+
+
+def test_a_brain_that_refuses_is_left_out_with_a_note():
+    bench = Bench(Draft("big", '[[phases]]\ntrials = "A+(2)"'), ("situation", "rw"))
+    found = planned(bench.with_parameter("situation", "beta", "0.5"))
+    assert found.command("run") == "vlab run big.toml --brain rw"
+    assert found.notes[0].startswith("situation was left out")
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("max_states", "20000", "over this page's limit"),
+        ("threshold", "2", "cannot be 2"),
+        ("response.floor", "99", "below 'ceiling'"),
+    ],
+)
+def test_a_wrong_parameter_is_located(key, value, words):
+    with pytest.raises(VlabError, match=words) as error:
+        read_brains(Bench().with_parameter("redish", key, value))
+    assert error.value.path == ("redish", key)
+
+
+@pytest.mark.parametrize("brain", brain_names())
+def test_a_slider_stands_at_its_value_and_offers_only_allowed_ones(brain):
+    for control in controls(brain, {}):
+        if stops := list(map(float, control.stops)):
+            assert len(stops) >= 10 and stops[control.position] == control.declared.default
+            for stop in stops:
+                control.declared.check(control.key, stop)
+
+
+def test_reusing_the_unchanged_brains_gives_the_trials_of_a_whole_run():
+    bench = Bench(brains=("rw", "kalman"))
+    run(planned(bench), lambda *_: None)
+    changed = planned(bench.with_parameter("rw", "beta_on", "0.1"))
+    whole = vlab.run("renewal", bench.brains, set={"rw.beta_on": 0.1})
+    assert run(changed, lambda *_: None).trials.equals(whole.trials)

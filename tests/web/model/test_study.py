@@ -1,0 +1,42 @@
+from base64 import b64encode
+from dataclasses import fields
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vlab.cli.data_options import DataOptions
+from vlab.errors import VlabError
+from vlab.web.model.study import READING, read_study
+from vlab.web.model.uploads import read_uploads
+
+
+def uploaded(*names):
+    return read_uploads([{"name": name, "content": b64encode(b"x").decode()} for name in names])
+
+
+@given(st.text() | st.text("./\\:-a~*"))
+def test_an_uploads_name_is_no_path_and_no_option(name):
+    ((safe, content),) = uploaded(name)
+    assert content == b"x" and safe[0] not in ".- " and not set(safe) & set("/\\:~*\0")
+    assert len(safe.encode()) < 255
+
+
+def test_two_uploads_cannot_become_one_file():
+    with pytest.raises(VlabError, match="used twice"):
+        uploaded("a?.csv", "A*.csv")
+
+
+def test_the_table_of_animals_must_be_an_upload():
+    files = uploaded("day 1.csv", "key.csv")
+    typed = {"animals": "key.csv", "missing": "-999; n/a;", "units": "percent", "where": " "}
+    assert read_study(files, typed).words == [
+        *("day 1.csv", "--animals", "key.csv", "--missing=-999", "--missing", "n/a"),
+        *("--units", "percent"),
+    ]
+    with pytest.raises(VlabError, match="was not uploaded"):
+        read_study(files, {"animals": "../key.csv"})
+
+
+def test_the_page_has_every_option_of_the_reader():
+    assert set(READING) == {field.name for field in fields(DataOptions)}

@@ -1,0 +1,281 @@
+"""The page, driven in Chromium as its users would drive it."""
+
+import io
+import json
+import re
+import shlex
+import tomllib
+import urllib.error
+import urllib.request
+import zipfile
+
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+from web_helpers import SLOW
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+import vlab
+from vlab.cli import main
+
+RETURNS = "Fear returns in the training context"
+
+
+def only(visitor, brain):
+    for other in {"crp", "situation", "rw", "redish"} - {brain}:
+        visitor.field(other).uncheck()
+    visitor.wait()
+
+
+def assert_the_command_writes_the_same(visitor, folder, monkeypatch):
+    """Run the command that the page shows, and compare every file of its ZIP."""
+    files = zipfile.ZipFile(io.BytesIO(visitor.download("results.zip")))
+    words = shlex.split(visitor.page.locator(".command code").filter(visible=True).inner_text())
+    monkeypatch.chdir(folder)
+    main([*words[1:], "--out", "again"])
+    written = {path.name: path.read_bytes() for path in (folder / "again").glob("[!.]*")}
+    assert {name.rpartition(".")[2] for name in set(files.namelist()) - set(written)} == {
+        "svg",
+        "pdf",
+    }
+    assert [name for name, content in written.items() if files.read(name) != content] == []
+    return words
+
+
+def test_a_lesion_makes_renewal_vanish(arrive):
+    visitor = arrive("gallery")
+    visitor.type("Search the gallery", "RENEWAL extinguished")
+    expect(visitor.page.locator(".tile")).to_have_count(1)
+    visitor.page.locator(".tile").click()
+    expect(visitor.page.locator(".claims")).to_be_visible(timeout=SLOW)
+    assert "holds" in visitor.verdict(RETURNS, "crp")
+    before, unmoved = visitor.figure, visitor.verdict(RETURNS, "rw")
+    visitor.tick("lesion of ABA in training")
+    visitor.tick("lesion of ABB in training")
+    assert "fails" in visitor.verdict(RETURNS, "crp")
+    assert visitor.verdict(RETURNS, "rw") == unmoved
+    assert visitor.figure != before
+    expect(visitor.page.locator("#results_notes")).to_contain_text("rw: a lesion or youth does no")
+    visitor.press("Undo")
+    expect(visitor.field("lesion of ABB in training")).not_to_be_checked()
+
+
+def test_blocking_is_built_from_an_empty_grid(arrive):
+    visitor = arrive("gallery")
+    visitor.press("New experiment")
+    for _ in range(2):
+        visitor.press("Add phase")
+    visitor.type("Name of phase 3", "test")
+    visitor.field("Name of group 1").select_text()
+    for text in ("blocked", "", "8", "", "10 A+"):  # name, remove, rats, age, trials; with no pause
+        visitor.page.keyboard.type(text)
+        visitor.page.keyboard.press("Tab")
+    visitor.wait()
+    expect(visitor.field("rats of blocked")).to_have_value("8")
+    visitor.type("trials of all groups in phase 2", "10 AX+")
+    visitor.type("trials of all groups in test", "X?")
+    visitor.press("Claims (0) ▾")
+    visitor.field("First group").select_option("control")
+    visitor.field("Second group").select_option("blocked")
+    visitor.press("Add claim")
+    # With a rate of .16: X gets half of what is left to learn, times 1 - .68^10.
+    effect = (1 - 0.84**10) / 2 * (1 - 0.68**10)
+    claim = "In test, control responds more than blocked"
+    assert visitor.verdict(claim, "rw") == f"✓ holds (+{effect:.3f})"
+
+
+def test_a_mistake_is_shown_at_its_cell_and_nothing_is_lost(arrive):
+    visitor = arrive()
+    cell, before = visitor.field("trials of ABB in extinction"), visitor.figure
+    cell.fill("")
+    cell.press_sequentially("5 tnoe-", delay=60)
+    visitor.wait()
+    expect(cell).to_be_focused()
+    expect(cell).to_have_attribute("aria-invalid", "true")
+    expect(cell).to_have_accessible_description(re.compile("Write 'tone'"))
+    visitor.page.reload()
+    visitor.wait()
+    expect(cell).to_have_value("5 tnoe-")
+    visitor.type("trials of ABB in extinction", "5 tone-")
+    assert visitor.problems == [] and visitor.figure != before
+
+    visitor.press("TOML")
+    text = visitor.field("Protocol as TOML").input_value()
+    visitor.type("Protocol as TOML", f'# mine\n{text}\nclaim = "')
+    assert "is not valid TOML" in visitor.problems[0]
+    visitor.go("Gallery")
+    visitor.press("New experiment")
+    visitor.go("Gallery")
+    visitor.page.locator("#shelf .tile").click()
+    expect(visitor.field("Protocol as TOML")).to_have_value(f'# mine\n{text}\nclaim = "')
+    visitor.type("Protocol as TOML", f"# mine\n{text}")
+    visitor.press("Grid")
+    visitor.type("Name of group 1", "ABB")
+    assert "used twice" in visitor.problems[0]
+    expect(visitor.field("Name of group 1")).to_have_value("ABA")
+
+
+def test_two_tabs_do_not_lose_each_others_edits(arrive, url):
+    visitor = arrive("gallery")
+    visitor.press("New experiment")
+    visitor.type("trials of control in phase 1", "first tab")
+    first, visitor.page = visitor.page, visitor.page.context.new_page()
+    visitor.page.goto(url)
+    visitor.wait()
+    expect(visitor.field("trials of control in phase 1")).to_have_value("first tab")
+    visitor.type("trials of control in phase 1", "second tab")
+    visitor.page.close()
+    visitor.page = first
+    first.reload()
+    visitor.wait()
+    expect(visitor.field("trials of control in phase 1")).to_have_value("first tab")
+    visitor.go("Gallery")
+    first.locator("#shelf .tile").click()
+    expect(visitor.field("trials of control in phase 1")).to_have_value("second tab")
+
+
+def test_parameters_move_the_claims_from_the_keyboard(arrive):
+    visitor = arrive()
+    only(visitor, "rw")
+    visitor.field("rw beta_off, slider").press("Home")  # no extinction, so nothing to renew
+    visitor.wait()
+    expect(visitor.field("rw beta_off")).to_have_value("0")
+    visitor.type("rw salience of @A", "0")
+    assert visitor.verdict(RETURNS, "rw") == "✗ fails (+0.000)"
+    visitor.type("rw beta_on", "7")
+    assert visitor.problems == ["rw: 'beta_on' cannot be 7. Give a number in [0, 1]."]
+    expect(visitor.field("rw beta_on")).to_have_attribute("aria-invalid", "true")
+    visitor.press("Defaults")
+    assert "holds" in visitor.verdict(RETURNS, "rw")
+
+
+def test_one_rat_is_the_rat_of_the_run(arrive):
+    visitor = arrive("rat")
+    visitor.field("Brain").select_option("rw")
+    visitor.field("Group").select_option("ABC")
+    visitor.type("Rat", "3")
+    rat = vlab.run("renewal", "rw").trials.filter(group="ABC", subject=3)
+    for key, row, words in (("ArrowRight", 1, "then a shock"), ("End", 70, "a test")):
+        visitor.field("Trial").press(key)
+        visitor.wait()
+        expect(visitor.page.locator(".happening")).to_contain_text(words)
+        expect(visitor.page.locator(".box")).to_contain_text(f"Context {rat['context'][row]}")
+        expect(visitor.page.locator(".response b")).to_have_text(f"{rat['response'][row]:.0f}%")
+    weight = visitor.page.locator(".belief", has_text="tone").locator("b")
+    expect(weight).to_have_text(f"{rat['prediction'][70]:.2f}")  # context C has none
+    visitor.button("Play or pause").click()
+    expect(visitor.page.locator(".stage h2").first).to_contain_text("training, trial")
+
+
+def test_downloads_equal_the_command_lines(arrive, tmp_path, monkeypatch):
+    visitor = arrive()
+    only(visitor, "rw")
+    visitor.type("rats of all groups", "5")
+    visitor.type("age of ABC", "17")
+    visitor.type("rw salience of tone", "lognormal(0.3, 0.2)")
+    visitor.go("Download")
+    (tmp_path / "renewal.toml").write_bytes(visitor.download("renewal.toml"))
+    assert tomllib.loads((tmp_path / "renewal.toml").read_text())["age"] == {"ABC": 17}
+    words = assert_the_command_writes_the_same(visitor, tmp_path, monkeypatch)
+    assert words[:5] == ["vlab", "run", "renewal.toml", "--brain", "rw"]
+    assert visitor.download("summary.csv") == (tmp_path / "again" / "summary.csv").read_bytes()
+    assert visitor.download("figure.pdf").startswith(b"%PDF")
+    assert b"<svg" in visitor.download("figure.svg")
+    link = visitor.page.get_by_role("link", name="run.json").evaluate("link => link.href")
+    assert visitor.page.request.get(link.replace("=run.json", "=../run.json")).status == 404
+
+
+def test_uploaded_data_are_analysed_and_fitted(arrive, tmp_path, monkeypatch):
+    trials = vlab.run("blocking", "rw", subjects=4).trials
+    rats = trials.select("group", "phase", "cues", "us", Tier="subject", Wert=pl.col("response"))
+    rats.write_csv(tmp_path / "my rats.csv")
+    visitor = arrive("data")
+    visitor.upload("Upload data", "my rats.csv", (tmp_path / "my rats.csv").read_bytes())
+    assert visitor.problems[0].startswith("my rats.csv: ") and "--column" in visitor.problems[0]
+    visitor.type("Your columns' names --column", "subject=Tier; response=Wert")
+    expect(visitor.page.locator("#data_result")).to_contain_text("8 animals")
+    visitor.page.locator("#data_result summary").first.click()
+    assert_the_command_writes_the_same(visitor, tmp_path, monkeypatch)
+    only(visitor, "rw")
+    visitor.press("Fit the brains")
+    assert visitor.problems == []
+    expect(visitor.button("Fit")).to_have_attribute("aria-pressed", "true")
+    assert "beta_on" in pl.read_csv(visitor.download("fits.csv"))["parameter"]
+
+
+def test_a_cell_of_the_scoreboard_opens_its_experiment_and_its_power(arrive, tmp_path, monkeypatch):
+    visitor = arrive("scoreboard")
+    only(visitor, "rw")
+    visitor.field("Effects").select_option("Cue competition")
+    visitor.press("Score the brains")
+    visitor.press("rw on Blocking: shown")
+    expect(visitor.field("trials of all groups in compound")).to_have_value("10 AX+")
+    visitor.go("Power")
+    visitor.type("Rats in each group", "4, 6")
+    visitor.type("Replications", "20")
+    visitor.press("Find the power")
+    visitor.page.locator("#power_result summary").first.click()
+    words = assert_the_command_writes_the_same(visitor, tmp_path, monkeypatch)
+    assert " ".join(words) == "vlab power blocking --brain rw --subjects 4 6 --replications 20"
+    visitor.type("Replications", "21")
+    expect(visitor.page.locator("#power_status")).to_contain_text("settings have changed")
+
+
+def test_long_work_shows_progress_spares_others_and_is_cancelled(arrive):
+    first, second = arrive("power"), arrive()
+    first.type("Replications", "100000")
+    first.press("Find the power")
+    assert "over this page's limit" in first.problems[0]
+    first.type("Replications", "70000")
+    first.button("Find the power").click()
+    expect(first.page.locator("#power_status")).to_contain_text("%", timeout=SLOW)
+    before = second.figure
+    second.type("rats of all groups", "3")
+    assert second.figure != before
+    first.press("Cancel")
+    expect(first.page.locator("#power_status")).to_contain_text("Cancelled")
+    second.type("rats of all groups", "9000000")
+    assert "over this page's limit" in second.problems[0]
+
+
+def test_names_stay_text(arrive):
+    name = "<img src=x onerror=alert(1)>'\"$x$"
+    quoted = json.dumps(name)
+    text = (
+        f"title = {quoted}\r\ngroups = [{quoted}, 'b']\r\n[[phases]]\r\nname = {quoted}\r\n"
+        f"context = {quoted}\r\ntrials = '2 A+'\r\n"
+        f"[[expect]]\r\nclaim = {quoted}\r\nhigh = {{group = 'b'}}\r\nlow = 0\r\n"
+    )
+    visitor = arrive("gallery")
+    visitor.upload("Upload a protocol", "protocol.toml", b"\xff\xfe not text")
+    assert "not UTF-8" in visitor.problems[0]
+    visitor.upload("Upload a protocol", "../own.py:Class.toml", text.encode("utf-8-sig"))
+    expect(visitor.field("Name of group 1")).to_have_value(name)
+    only(visitor, "rw")
+    for view in ("One rat", "Download", "Experiment"):
+        visitor.go(view)
+        expect(visitor.page.locator("h1").filter(visible=True).first).to_have_text(name)
+        assert visitor.problems == []
+    expect(visitor.page.locator("img[src=x]")).to_have_count(0)
+
+
+def test_every_control_has_a_name(arrive):
+    visitor = arrive()
+    visitor.go("One rat")
+    unnamed = visitor.page.evaluate(
+        """[...document.querySelectorAll("input, select, textarea, button, progress")]
+        .filter(e => !(e.ariaLabel || e.labels[0]?.textContent.trim() || e.matches("button")
+            && /\\w/.test(e.textContent))).map(e => e.outerHTML)"""
+    )
+    assert unnamed == []
+
+
+def test_the_server_refuses_another_sites_requests(url):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(url) as page:
+        assert "default-src 'self'" in page.headers["Content-Security-Policy"]
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        direct.open(urllib.request.Request(url, headers={"Host": "lab.example"}))
+    with pytest.raises(InvalidStatus, match="403"):
+        connect(f"ws{url[4:]}websocket/", origin="http://lab.example", proxy=None)

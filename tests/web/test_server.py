@@ -1,0 +1,34 @@
+import signal
+import socket
+import sys
+import time
+
+import psutil
+import pytest
+from web_helpers import served
+
+import vlab
+
+
+def test_without_the_extra_the_message_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "shiny", None)
+    with pytest.raises(vlab.VlabError, match=r"needs shiny.*\[web\]"):
+        vlab.serve()
+
+
+def test_a_port_in_use_gets_a_message():
+    taken = socket.create_server(("127.0.0.1", 0))
+    with taken, pytest.raises(vlab.VlabError, match="in use.*another --port"):
+        vlab.serve(taken.getsockname()[1], browser=False)
+
+
+def test_it_listens_on_loopback_and_ctrl_c_leaves_nothing_behind(tmp_path):
+    with served(tmp_path) as (_, server):
+        process = psutil.Process(server.pid)
+        assert {c.laddr.ip for c in process.net_connections()} == {"127.0.0.1"}
+        while not (workers := process.children()):
+            time.sleep(0.05)
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == 0
+    assert not any(worker.is_running() for worker in workers)
+    assert list(tmp_path.iterdir()) == []
