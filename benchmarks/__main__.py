@@ -1,4 +1,4 @@
-"""`python -m benchmarks [PART ...]` prints every table of docs/performance.md, or the named ones."""
+"""`python -m benchmarks [PART ...]` prints the tables of docs/performance.md."""
 
 import sys
 from importlib import import_module

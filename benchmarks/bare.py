@@ -1,4 +1,4 @@
-"""`rw` through the whole lab, against a bare NumPy loop with the same shuffles, learning and draws."""
+"""`rw` through the lab, against a bare NumPy loop with the same shuffles, learning and draws."""
 
 import numpy as np
 

@@ -39,20 +39,23 @@ def rows():
             start = time.perf_counter()
             peak = shell("run", protocol, "--brain", "rw", "--subjects", rats)
             taken = time.perf_counter() - start
-            table.append(row(f"{rats:,} `rw` rats of 70 trials", taken, f"{peak:.2f} GiB", "2 GiB"))
-        run = partial(
-            shell, "run", protocol, "--brain", "crp-time", "--subjects", 20_000, "--force"
-        )
-        one, two = best(
-            *(partial(run, "--jobs", jobs, "--out", Path(scratch, jobs)) for jobs in "12"),
-            repeats=2,
-        )
-        first, second = (pl.read_parquet(Path(scratch, jobs, "trials.parquet")) for jobs in "12")
-        same = "identical" if first.equals(second) else "DIFFERENT"
-        result = f"{one / two:.2f} × one core, {same}"
-        table.append(row("20,000 `crp-time` rats on two cores", two, result, "1.7 ×"))
+            table.append(row(f"{rats:,} `rw` rats", taken, f"{peak:.2f} GiB", "2 GiB"))
+        for brain, rats in (("crp-time", 30_000), ("rw", 1_000_000)):
+            run = partial(shell, "run", protocol, "--brain", brain, "--subjects", rats, "--force")
+            folders = {cores: Path(scratch, str(cores)) for cores in (1, 2)}
+            runs = [partial(run, "--jobs", n, "--out", out, cores=n) for n, out in folders.items()]
+            one, two = best(*runs, repeats=2)
+            same = "identical" if digest(folders[1]) == digest(folders[2]) else "DIFFERENT"
+            result = f"{one / two:.2f} × one core, {same}"
+            table.append(row(f"{rats:,} `{brain}` rats on two cores", two, result, "1.7 ×"))
     return table
 
 
 def row(what, seconds, result, target):
     return {"what": what, "seconds": seconds, "result": result, "target": target}
+
+
+def digest(folder):
+    rows = pl.struct(pl.all()).hash().sum()
+    trials = pl.scan_parquet(folder / "trials.parquet").select(rows).collect().item()
+    return trials, [(folder / f"{name}.csv").read_text() for name in ("summary", "claims", "stats")]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from vlab.brains.crp.exact import group_table
@@ -21,10 +22,15 @@ def best(*works, repeats=3):
     return [min(taken) for taken in times]
 
 
-def command(*arguments):
-    """Run a program in a scratch folder, and return its peak memory in GiB."""
+def command(*arguments, cores=None):
+    """Run a program in a scratch folder, perhaps held to some `cores`; return its peak GiB."""
+    pin = (
+        partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:cores]) if cores else None
+    )
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as errors:
-        child = subprocess.Popen(arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=errors)
+        child = subprocess.Popen(
+            arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=errors, preexec_fn=pin
+        )
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = status
         if status:
@@ -33,8 +39,8 @@ def command(*arguments):
     return usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
 
 
-def shell(*arguments):
-    return command(Path(sys.executable).with_name("vlab"), *map(str, arguments))
+def shell(*arguments, cores=None):
+    return command(Path(sys.executable).with_name("vlab"), *map(str, arguments), cores=cores)
 
 
 def python(code):
