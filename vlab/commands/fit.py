@@ -1,0 +1,160 @@
+"""`vlab fit`."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import attrs
+import numpy as np
+
+from vlab import reading
+from vlab.commands.setup import Brains, find_protocol
+from vlab.data.read import Data, Source, read_data
+from vlab.design.protocol import Protocol
+from vlab.design.read import ProtocolLike
+from vlab.fitting import recovery, tables
+from vlab.fitting.estimation import Estimate, baseline, estimate
+from vlab.fitting.problem import Problem, pose
+from vlab.fitting.results import Fit
+from vlab.fitting.validation import deal, held_out
+from vlab.rats.read import Settings
+from vlab.reading import Place
+from vlab.results.folder import PathLike, writing
+from vlab.workers import Progress, cores, in_order
+
+
+def fit(
+    data: Source | Data,
+    brains: Brains = None,
+    *,
+    protocol: ProtocolLike | Sequence[ProtocolLike] | None = None,
+    free: Iterable[str] = (),
+    set: Settings = (),
+    intervals: bool = True,
+    folds: int = 5,
+    starts: int = 4,
+    recover: bool = False,
+    replications: int = 20,
+    seed: int | None = None,
+    jobs: int = 1,
+    out: PathLike | bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Fit:
+    """Fit each brain to animals' scores by maximum likelihood, and compare the brains.
+
+    data: files or a table of trials. Other keywords (`columns`, `measure`, `units`, `sheet`,
+        `where`) say how to read them, as for `analyze`.
+    brains: as for `run`; by default the core four.
+    protocol: supplies what the data lack. Give a list if the data hold several experiments.
+    free: parameters to estimate in place of a brain's usual ones, as "rw.salience", or with a
+        range as "rw.salience=0.1:0.9".
+    set: parameters to hold at a value, as in {"rw.beta_on": 0.2}.
+    intervals: whether to profile the likelihood for 95% intervals.
+    folds: of animals, for cross-validation; 0 for none.
+    starts: the most points from which each search climbs.
+    recover: also simulate `replications` data sets from each fit, and fit every brain to each.
+    seed: of the starts, the folds and the brains' own draws.
+    jobs, out, force, progress: as for `run`.
+    """
+    settings = {
+        "intervals": reading.flag(intervals, Place("intervals")),
+        "folds": folds and reading.whole(folds, Place("folds (0 for none)"), 2, 1000),
+        "starts": reading.whole(starts, Place("starts"), 1, 100),
+        "recover": reading.flag(recover, Place("recover")),
+        "replications": reading.whole(replications, Place("replications"), 1, 10_000),
+        "seed": reading.seed(0 if seed is None else seed, Place("seed")),
+    }
+    cores(jobs)
+    designs = _protocols(protocol)
+    if not isinstance(data, Data):
+        if designs and designs[0].measure != "freezing":
+            options = {**options, "measure": options.get("measure") or designs[0].measure}
+        data = read_data(data, **options)
+    problem = pose(data, designs, brains, free, set, settings["seed"])
+    if out is False or out is None:
+        return _solve(problem, settings, jobs, progress)
+    from vlab.fitting.report import write_fit
+
+    with writing(None if out is True else out, f"fit-{data.name}", force) as folder:
+        results = _solve(problem, settings, jobs, progress)
+        write_fit(results, folder.draft)
+    return attrs.evolve(results, folder=folder.final)
+
+
+def _protocols(sources: Any) -> list[Protocol]:
+    several = isinstance(sources, list | tuple)
+    return [find_protocol(each) for each in (sources if several else [sources]) if each is not None]
+
+
+def _solve(problem: Problem, settings: dict[str, Any], jobs: int, progress: Progress | None) -> Fit:
+    histories, likelihood, starts = problem.histories, problem.likelihood, settings["starts"]
+    animals = len(histories.starts) - 1
+    folds = deal(histories, min(settings["folds"], animals) * (animals > 2), settings["seed"])
+    replications = settings["replications"] * settings["recover"]
+    tasks = _Tasks(len(problem.replays) * (1 + len(folds) + replications), jobs, progress)
+    replays = [attrs.evolve(replay, beat=tasks.beat) for replay in problem.replays]
+
+    whole = [partial(estimate, each, likelihood, starts, settings["intervals"]) for each in replays]
+    parts = [partial(held_out, each, likelihood, f, starts) for each in replays for f in folds]
+    done = tasks.run([*whole, *parts])
+    fitted: list[Estimate] = done[: len(whole)]
+    estimates = [*fitted, baseline(likelihood)]
+    names = [each.name for each in estimates]
+    validated = {}
+    if folds:
+        logs = done[len(whole) :] + [held_out(None, likelihood, fold, starts) for fold in folds]
+        validated = dict(zip(names, np.concatenate(logs).reshape(-1, animals), strict=True))
+    refits = tasks.run(
+        [
+            partial(recovery.refit, truth, n, replays, likelihood, starts, settings["intervals"])
+            for truth in fitted
+            for n in range(replications)
+        ]
+    )
+
+    notes = list(problem.notes)
+    if settings["folds"] and not folds:
+        notes.append("Cross-validation needs three animals or more.")
+    about = f"Fitted to {problem.name} ({animals} animals)."
+    return Fit(
+        name=problem.name,
+        measure=likelihood.measure.name,
+        fits=tables.fits(estimates),
+        comparison=tables.comparison(estimates, validated, len(likelihood.scores)),
+        curves=tables.curves(estimates, histories, likelihood),
+        profiles=tables.profiles(estimates),
+        recovery=recovery.confusion(refits, names) if refits else None,
+        recovered=recovery.recovered(refits) if refits else None,
+        agents={
+            each.name: attrs.evolve(each.agent, name=f"{each.name}-fit", about=about)
+            for each in fitted
+            if each.agent
+        },
+        notes=tuple(notes),
+        settings={**problem.document, **settings, "folds": len(folds)},
+    )
+
+
+class _Tasks:
+    """Runs lists of tasks under one count of progress."""
+
+    def __init__(self, total: int, jobs: int, progress: Progress | None) -> None:
+        self.done, self.total, self.jobs, self.progress = 0, total, jobs, progress
+        # On one core a long task reports as it goes, which lets the caller cancel it.
+        self.beat = self._tell if progress and cores(jobs) == 1 else None
+
+    def run(self, tasks: Sequence[Callable[[], Any]]) -> list[Any]:
+        results = []
+        self._tell()
+        for result in in_order(operator.call, tasks, self.jobs):
+            results.append(result)
+            self.done += 1
+            self._tell()
+        return results
+
+    def _tell(self) -> None:
+        if self.progress:
+            self.progress(self.done, self.total)

@@ -1,0 +1,1 @@
+"""Fitting brains to animals' scores by maximum likelihood."""

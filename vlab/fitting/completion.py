@@ -1,0 +1,301 @@
+"""Making each animal's history whole: the data say what they can, and a protocol says the rest."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from attrs import evolve, frozen
+
+from vlab.brains.interface import Array, Scene, World
+from vlab.design import limits
+from vlab.design.phases import DURATION, ITI
+from vlab.design.protocol import Group, Protocol
+from vlab.design.trials import Order
+from vlab.draws import Keys
+from vlab.errors import suggest
+from vlab.fitting.histories import ANIMAL
+from vlab.lab.schedule import expand
+from vlab.lab.simulate import simulate
+from vlab.rats.agent import Agent
+from vlab.reading import Place
+from vlab.units import DAY
+
+_SCHEMA: dict[str, Any] = {
+    **dict.fromkeys(("group", "animal", "phase", "lesion", "context", "cues"), pl.String),
+    **dict.fromkeys(("subject", "session", "trial", "presentation", "time"), pl.Int64),
+    **dict.fromkeys(("age", "us", "response"), pl.Float64),
+    "probe": pl.Boolean,
+}
+Row = dict[str, Any]
+
+
+class Whole(NamedTuple):
+    """Trials in which only `age` and `response` may be null, and the stimuli of their world."""
+
+    trials: pl.DataFrame
+    cues: tuple[str, ...]
+    contexts: tuple[str, ...]
+    notes: list[str]
+
+
+def complete(trials: pl.DataFrame, protocols: Sequence[Protocol], seed: int, place: Place) -> Whole:
+    """Fill in the trials that `read_data` gave. An animal follows the first protocol that fits."""
+    rows = trials.select(*_SCHEMA).cast(_SCHEMA)  # type: ignore[arg-type]
+    rows = rows.with_columns(
+        pl.col("lesion").replace("none", "").fill_null(""),
+        pl.col("cues", "context").fill_null(""),
+        pl.col("probe").fill_null(False),
+    )
+    if not protocols:
+        return _alone(rows, place)
+    merger = _Merger(rows, protocols, seed, place)
+    animals = rows.partition_by(ANIMAL, maintain_order=True)
+    merged = [row for animal in animals for row in merger.history(animal.to_dicts())]
+    cues = dict.fromkeys(cue for protocol in protocols for cue in protocol.cues)
+    contexts = dict.fromkeys(context for protocol in protocols for context in protocol.contexts)
+    return Whole(pl.DataFrame(merged, _SCHEMA), tuple(cues), tuple(contexts), list(merger.notes))
+
+
+def _alone(rows: pl.DataFrame, place: Place) -> Whole:
+    """Check that the data tell whole histories by themselves."""
+    notes, trial = [], pl.col("trial")
+    rows = rows.with_columns(pl.when(~pl.col("probe")).then("us").otherwise(0.0).alias("us"))
+    faults = {
+        "does not say whether the US came on trial {trial} of {phase!r}. Add a column `us`": (
+            pl.col("us").is_null()
+        ),
+        "has no rows for the trials before trial {trial} of {phase!r}, which still taught it. Add "
+        "them with blank scores": trial > trial.cum_count().over(*ANIMAL, "phase"),
+    }
+    for fault, where in faults.items():
+        for row in rows.filter(where).head(1).to_dicts():
+            raise place.error(f"{_named(row)} {fault.format(**row)}, or give --protocol.")
+    if not (rows["us"] > 0).any():
+        raise place.error(
+            "no trial has a US, so there is nothing to learn from. Add the unscored conditioning "
+            "trials as rows with blank scores, or give --protocol."
+        )
+    if (rows["cues"] == "").all():
+        rows = rows.with_columns(cues=pl.lit("cue"))
+        notes.append("The data name no cue, so every trial is taken to present the same one.")
+    contexts = rows["context"].unique(maintain_order=True).to_list()
+    if "" in contexts and len(contexts) > 1:
+        row = rows.filter(context="").row(0, named=True)
+        raise place.error(
+            f"{_named(row)} has no context in {row['phase']!r}, though other rows have one. "
+            "Fill it in, or give --protocol."
+        )
+    if rows["time"].null_count():
+        visit = pl.struct("phase", "session").rle_id().cast(pl.Int64)
+        clock = visit * DAY + pl.int_range(pl.len()) * (ITI + DURATION) + ITI
+        rows = rows.with_columns(time=clock.over(ANIMAL))
+        notes.append(
+            f"The data lack clock times, so trials are taken to be {ITI + DURATION} s apart, with "
+            "a day between sessions. This matters to brains with a clock; --protocol gives times."
+        )
+    labels = rows["cues"].unique(maintain_order=True)
+    cues = tuple(dict.fromkeys(cue for label in labels for cue in label.split("&") if cue))
+    if max(len(cues), len(contexts)) > limits.STIMULI:
+        raise place.error(f"names over {limits.STIMULI} cues or contexts. Are the columns right?")
+    return Whole(rows, cues, tuple(filter(None, contexts)), notes)
+
+
+class _Merger:
+    """Lays each animal's rows over the trials that the lab would have given it."""
+
+    def __init__(
+        self, rows: pl.DataFrame, protocols: Sequence[Protocol], seed: int, place: Place
+    ) -> None:
+        self.protocols, self.seed, self.place = protocols, seed, place
+        self.told = [key for key in ("cues", "context") if (rows[key] != "").any()]
+        self.sizes = Counter(rows.select(ANIMAL).unique()["group"])
+        self.notes: dict[str, None] = {}
+        self._plans: dict[tuple[int, str], Iterator[pl.DataFrame]] = {}
+        self._shuffled: dict[tuple[int, str], set[str]] = {}
+
+    def history(self, rows: list[Row]) -> list[Row]:
+        given: dict[str, list[Row]] = {}
+        for row in rows:
+            given.setdefault(_folded(row["phase"]), []).append(row)
+        index, group = self._group(rows[0], given)
+        plan, history = self._plan(index, group), []
+        clocked = sum(row["time"] is not None for row in rows) == len(plan)
+        for phase in group.phases:
+            slots = plan.filter(phase=phase.name).to_dicts()
+            own = given.get(_folded(phase.name), [])
+            shuffled = phase.name in self._shuffled[index, group.name]
+            if shuffled and not own:
+                self.notes[
+                    f"{phase.name!r} is shuffled and the data lack its order, so each animal "
+                    "gets a random one. If order matters, add its trials as rows with blank scores."
+                ] = None
+            if own:
+                protocol = self.protocols[index]
+                (self._reorder if shuffled else self._overlay)(own, slots, protocol, clocked)
+            history += slots
+        who = {key: rows[0][key] for key in (*ANIMAL, "animal")}
+        return [slot | who for slot in history]
+
+    def _group(self, row: Row, phases: dict[str, list[Row]]) -> tuple[int, Group]:
+        """Find the animal's protocol and group."""
+        faults = []
+        for index, protocol in enumerate(self.protocols):
+            groups = {_folded(group.name): group for group in protocol.groups}
+            group = groups.get(
+                _folded(row["group"]), protocol.groups[0] if len(groups) == 1 else None
+            )
+            if group is None:
+                fix = suggest(row["group"], [each.name for each in protocol.groups])
+                faults.append(f"{protocol.name} has no group {row['group']!r}. {fix}")
+                continue
+            known = [phase.name for phase in group.phases if phase.trials.size]
+            lacking = [own for key, own in phases.items() if key not in map(_folded, known)]
+            if not lacking:
+                return index, group
+            name = lacking[0][0]["phase"]
+            faults.append(f"{protocol.name} gives it no phase {name!r}. {suggest(name, known)}")
+        raise self.place.error(
+            f"{_named(row)}: {'; '.join(faults)} in the data, or change the protocol."
+        )
+
+    def _plan(self, index: int, group: Group) -> pl.DataFrame:
+        """Take the next of a group's rats through the lab, for its order, times, age and lesion."""
+        if (index, group.name) not in self._plans:
+            many = evolve(group, subjects=self.sizes.total())
+            design = evolve(
+                self.protocols[index], groups=(many,), seed=self.seed, measure="freezing"
+            )
+            table = simulate(design, [Agent(name="plan", origin="plan", brain=_Idle())]).select(
+                pl.exclude("age", "response"), animal=None, response=None,
+                age=None if group.age is None else "age",
+            )  # fmt: skip
+            rats = table.select(*_SCHEMA).cast(_SCHEMA).collect()  # type: ignore[arg-type]
+            self._plans[index, group.name] = rats.iter_slices(group.size)
+            self._shuffled[index, group.name] = {p.name for p in group.phases if _varies(p.trials)}
+        return next(self._plans[index, group.name])
+
+    def _overlay(
+        self, rows: list[Row], slots: list[Row], protocol: Protocol, clocked: bool
+    ) -> None:
+        """Place rows in a phase of fixed order: by trial, or else by presentation of their cues."""
+        by_trial = [slots[row["trial"] - 1] for row in rows if 0 < row["trial"] <= len(slots)]
+        ways = (
+            [slots] if len(rows) == len(slots) else [by_trial, self._by_presentation(rows, slots)]
+        )
+        for way in ways:
+            if len(way) == len(rows) and all(map(self._alike, rows, way)):
+                break
+        else:
+            raise self._mismatch(rows, slots, protocol)
+        if len(rows) < len(slots) and rows[-1]["trial"] == len(rows):
+            self.notes[
+                f"The data have {len(rows)} of the {len(slots)} trials of {slots[0]['phase']!r}, "
+                "taken as the first. If they are later trials, number them so."
+            ] = None
+        for row, slot in zip(rows, way, strict=True):
+            self._copy(row, slot, clocked)
+
+    def _by_presentation(self, rows: list[Row], slots: list[Row]) -> list[Row]:
+        places = {(self._scene(slot), slot["presentation"]): slot for slot in slots}
+        counted = rows[-1]["trial"] == len(rows)  # otherwise the trials' numbers were meant
+        keys = [(self._scene(row), row["presentation"]) for row in rows if counted]
+        return [places[key] for key in keys if key in places]
+
+    def _reorder(
+        self, rows: list[Row], slots: list[Row], protocol: Protocol, clocked: bool
+    ) -> None:
+        """Give a shuffled phase the animal's own order, which the rows must tell in full."""
+        what = ("cues", "context", "us", "probe")
+        sorts = [
+            dict(zip(what, s, strict=True)) for s in {tuple(map(slot.get, what)) for slot in slots}
+        ]
+        unknown = self.place.error(
+            f"{_named(rows[0])}: {slots[0]['phase']!r} is shuffled in {protocol.name}, so the "
+            "protocol cannot tell what this animal had on each trial. Give a row for each of its "
+            f"{len(slots)} trials, in order, with `cues`, `context` and `us` where they vary and "
+            "a blank for no score."
+        )
+        if [row["trial"] for row in rows] != list(range(1, len(rows) + 1)):
+            raise unknown
+        if len(rows) < len(slots):
+            raise unknown
+        if len(rows) > len(slots):
+            raise self._mismatch(rows, slots, protocol)
+        counts: Counter[tuple[str, str]] = Counter()
+        for row, slot in zip(rows, slots, strict=True):
+            if not (fitting := [sort for sort in sorts if self._alike(row, sort)]):
+                raise self._mismatch(rows, slots, protocol)
+            for key in ("us", "probe"):
+                fitting = [sort for sort in fitting if sort[key] == row[key]] or fitting
+            if len(fitting) > 1:
+                raise unknown
+            slot |= fitting[0]
+            counts[slot["cues"], slot["context"]] += 1
+            slot["presentation"] = counts[slot["cues"], slot["context"]]
+            self._copy(row, slot, clocked)
+
+    def _copy(self, row: Row, slot: Row, clocked: bool) -> None:
+        """Put what the data say in place of the plan. Their clock counts only if it is whole."""
+        if row["us"] is not None and row["us"] != slot["us"]:
+            self.notes[
+                f"In {slot['phase']!r} the data and the protocol differ on the US. The data's is "
+                "used."
+            ] = None
+            slot["probe"] = False
+        for key in ("response", "us", "age", "lesion", "probe", *["time"] * clocked):
+            if row[key] not in (None, "") and row[key] is not False:
+                slot[key] = row[key]
+
+    def _scene(self, row: Row) -> tuple[frozenset[str], ...]:
+        return tuple(frozenset(map(_folded, row[key].split("&"))) for key in self.told)
+
+    def _alike(self, row: Row, slot: Row) -> bool:
+        """Tell whether a row can be this trial. Either may leave the context unsaid."""
+        if not (row["context"] and slot["context"]):
+            row = row | {"context": slot["context"]}
+        return self._scene(row) == self._scene(slot)
+
+    def _mismatch(self, rows: list[Row], slots: list[Row], protocol: Protocol) -> Exception:
+        def listed(trials: list[Row]) -> str:
+            kinds = Counter(
+                (each["cues"] or "no cue") + f" in {each['context']}" * bool(each["context"])
+                for each in trials
+            )
+            counts = ", ".join(f"{count} × {kind}" for kind, count in list(kinds.items())[:6])
+            return f"trials {trials[0]['trial']} to {trials[-1]['trial']} ({counts})"
+
+        return self.place.error(
+            f"{_named(rows[0])}: in {slots[0]['phase']!r} the data have {listed(rows)}, which do "
+            f"not line up with {protocol.name}'s {listed(slots)}. Make their names, numbers and "
+            "order agree."
+        )
+
+
+@frozen
+class _Idle:
+    """A brain that learns nothing, to draw up a protocol's trials."""
+
+    def start(self, world: World, keys: Keys) -> Array:
+        return np.zeros(len(keys))
+
+    def predict(self, state: Array, scene: Scene) -> Array:
+        return state
+
+    def learn(self, state: Array, scene: Scene, us: Array) -> Array:
+        return state
+
+
+def _varies(order: Order) -> bool:
+    """Tell whether rats can differ in their order of trials: if not, two share one row."""
+    codes = {trial: code for code, trial in enumerate(order.counts)}
+    return len(codes) > 1 and len(expand(order, np.zeros(2, np.uint64), codes)) > 1
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def _named(row: Row) -> str:
+    return f"animal {row['animal']!r} of {row['group']!r}"

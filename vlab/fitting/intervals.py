@@ -1,0 +1,112 @@
+"""95% profile-likelihood intervals: the span of all points within 1.92 of the best.
+
+They need no derivative by a brain's parameters, so they serve a step function too.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vlab.brains.interface import Array
+from vlab.fitting.likelihood import Likelihood
+from vlab.fitting.search import Surface, Visit, along, climb, highest
+
+DROP = 3.841458820694124 / 2  # half the 95th percentile of chi-square with one degree of freedom
+
+
+class Profile(NamedTuple):
+    """The best log likelihood at places along one axis of the cube, and the interval's ends."""
+
+    places: Array
+    heights: Array
+    ends: tuple[float, float]
+
+
+def profile(surface: Surface, best: Visit, axis: int) -> Profile:
+    """Profile the whole axis on a grid, then close in on the outermost crossings of the cut."""
+    cut, centre = best.height - DROP, best.point[axis]
+    others = [k for k in range(surface.size) if k != axis]
+    tops = {centre: best}
+
+    def explore(places: list[float], guides: list[list[Visit]], radius: float) -> None:
+        tried = [
+            (np.vstack([along(guide.point, axis, np.array([place])) for guide in near]), near[0])
+            for place, near in zip(places, guides, strict=True)
+        ]
+        starts = [highest(seen) for seen in surface.visit(tried)]
+        tops.update(zip(places, climb(surface, starts, others, radius, cut), strict=True))
+
+    grid = [place for place in np.linspace(0, 1, 25 if others else 65) if place != centre]
+    seen = list(surface.visits.values())
+    points, heights = np.array([v.point for v in seen]), np.array([v.height for v in seen])
+
+    def guide(place: float) -> Visit:
+        distance = np.abs(points[:, axis] - place)
+        return seen[np.where(distance <= distance.min() + 1 / 16, heights, -np.inf).argmax()]
+
+    explore(grid, [[guide(place), best] for place in grid], 1 / 16)
+    inside = [visit for visit in surface.visits.values() if visit.height >= cut]
+    for pick in (min, max):
+        far = pick([best, *inside], key=lambda visit: visit.point[axis])
+        tops[far.point[axis]] = highest([far, tops.get(far.point[axis], far)])
+
+    for _ in range(16):
+        pairs = [
+            (near, far)
+            for near, far in _brackets(tops, cut)
+            if abs(far - near) > max(0.02 * abs(near - centre), 1e-5)
+        ]
+        if not pairs:
+            break
+        widest = max(abs(far - near) for near, far in pairs)
+        explore(
+            [sum(p) / 2 for p in pairs], [[tops[x] for x in p] for p in pairs], max(widest, 4e-3)
+        )
+
+    def crossing(near: float, far: float) -> float:
+        a, b = (np.sqrt(max(best.height - tops[place].height, 0)) for place in (near, far))
+        return near + (far - near) * (np.sqrt(DROP) - a) / (b - a) if far != near else near
+
+    low, high = (crossing(*pair) for pair in _brackets(tops, cut))
+    places = sorted(tops)
+    return Profile(np.array(places), np.array([tops[x].height for x in places]), (low, high))
+
+
+def _brackets(tops: dict[float, Visit], cut: float) -> list[tuple[float, float]]:
+    """Give each side's outermost place above the cut, with the next beyond it, or itself."""
+    places = sorted(tops)
+    above = [index for index, place in enumerate(places) if tops[place].height >= cut]
+    first, last = above[0], above[-1]
+    return [
+        (places[first], places[max(first - 1, 0)]),
+        (places[last], places[min(last + 1, len(places) - 1)]),
+    ]
+
+
+def response_intervals(surface: Surface, best: Visit) -> dict[str, tuple[float, float]]:
+    """Span the response parameters over every visit above the cut.
+
+    At each of them the log likelihood is taken as a parabola in the line, and followed down to the
+    cut in the direction that changes a parameter most.
+    """
+    likelihood, cut = surface.likelihood, best.height - DROP
+    visits = {id(v.peak): v for v in (*surface.visits.values(), best) if v.height >= cut}
+    reached = np.vstack([_reach(likelihood, v, v.height - cut) for v in visits.values()])
+    spans = zip(reached.min(axis=0).tolist(), reached.max(axis=0).tolist(), strict=True)
+    return dict(zip(likelihood.measure.parameters, spans, strict=True))
+
+
+def _reach(likelihood: Likelihood, visit: Visit, drop: float) -> Array:
+    """Give each parameter's two extremes, as (2, parameters)."""
+
+    def values(line: Array) -> Array:
+        return np.array(list(likelihood.describe(line).values()))
+
+    _, line, curvature = visit.peak
+    moves = np.diag([line[0], 1, 1, 1, 1])[likelihood.lower < likelihood.upper]
+    sizes, axes = np.linalg.eigh(moves @ curvature @ moves.T)
+    moves = (axes / np.sqrt(np.abs(sizes) + 1e-6)).T @ moves  # each now costs 1/2 at unit length
+    slopes = np.array([values(line + 1e-6 * move) for move in moves]) - values(line)
+    ways = (slopes / (np.linalg.norm(slopes, axis=0) + 1e-300)).T @ moves * np.sqrt(2 * drop)
+    ends = (line + np.array([-ways, ways])).clip(likelihood.lower, likelihood.upper)
+    return np.array([[values(end)[k] for k, end in enumerate(side)] for side in ends])

@@ -1,0 +1,124 @@
+"""Everything that a fit needs, checked before the work starts."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import polars as pl
+
+from vlab.brains.registry import CORE
+from vlab.data.read import Data
+from vlab.design.protocol import Protocol
+from vlab.errors import BrainError, VlabError
+from vlab.fitting.completion import complete
+from vlab.fitting.estimation import BASELINE
+from vlab.fitting.histories import ANIMAL, Histories
+from vlab.fitting.likelihood import Likelihood
+from vlab.fitting.measures import MEASURES
+from vlab.fitting.replay import Replay
+from vlab.fitting.space import free_axes
+from vlab.rats import read as rats
+from vlab.rats.agent import Agent
+from vlab.rats.read import BrainLike, Settings
+from vlab.reading import Place
+from vlab.units import MATURE_AGE
+
+MOST_TRIALS = 2_000_000  # over all animals
+
+
+class Problem(NamedTuple):
+    """`document` records it for fit.json."""
+
+    name: str
+    histories: Histories
+    likelihood: Likelihood
+    replays: list[Replay]
+    notes: list[str]
+    document: dict[str, Any]
+
+
+def pose(
+    data: Data,
+    protocols: Sequence[Protocol],
+    brains: Iterable[BrainLike] | BrainLike | None,
+    free: Iterable[str],
+    settings: Settings,
+    seed: int,
+) -> Problem:
+    place, notes = Place(data.name), list(data.notes)
+    _check(data, protocols, place)
+    whole = complete(data.trials, protocols, seed, place)
+    histories = Histories.of(whole.trials, whole.cues, whole.contexts)
+    scores, cells = histories.scored["response"].to_numpy(), histories.scored["cell"].to_numpy()
+    likelihood = Likelihood(MEASURES[data.measure], scores, cells.copy(), histories.starts)
+    notes += whole.notes
+    if data.measure == "freezing" and (over := (scores > 100).sum()):
+        notes.append(f"Scores above 100 ({over:,} of {len(scores):,}) are fitted as 100 or more.")
+
+    agents = rats.agents(CORE if brains is None else brains, settings)
+    axes, replays = free_axes(agents, free, settings, histories.world), []
+    for agent in agents:
+        refusal = getattr(agent.brain, "refusal", lambda _: None)(histories.world)
+        if agent.name == BASELINE:
+            raise VlabError(
+                f"a brain cannot be called {BASELINE!r}, as the baseline is. Rename it."
+            )
+        if refusal and brains is not None:
+            raise BrainError(f"{data.name}: the brain {agent.name!r} cannot be fitted: {refusal}")
+        if refusal:
+            notes.append(f"{agent.name} was left out: {refusal}")
+            continue
+        notes += [f"{agent.name}: {note}" for note in _notes(agent, histories)]
+        replays.append(Replay(attrs.evolve(agent, varying={}), axes[agent.name], histories, seed))
+        replays[-1].check()
+    document = {
+        "data": data.name,
+        "measure": data.measure,
+        "animals": len(histories.starts) - 1,
+        "scores": len(scores),
+        "histories": histories.count,
+        "protocols": [protocol.document for protocol in protocols],
+        "agents": [replay.agent.document for replay in replays],
+        "free": {r.agent.name: {a.name: [a.low, a.high] for a in r.axes} for r in replays},
+    }
+    return Problem(data.name, histories, likelihood, replays, notes, document)
+
+
+def _check(data: Data, protocols: Sequence[Protocol], place: Place) -> None:
+    trials = data.trials
+    if len(sources := trials["brain"].unique(maintain_order=True)) > 1:
+        raise place.error(
+            f"holds the rats of {len(sources)} simulated brains. Choose one, as in "
+            f"--where brain={sources[0]}."
+        )
+    scores = trials["response"].drop_nulls()
+    if (scores.clip(0, 100) if data.measure == "freezing" else scores).n_unique() < 2:
+        raise place.error("has no two scores that differ, so there is nothing to fit. Add scores.")
+    longest = max((group.size for each in protocols for group in each.groups), default=0)
+    size = max(len(trials), longest * trials.select(pl.struct(ANIMAL).n_unique()).item())
+    if size > MOST_TRIALS:
+        raise place.error(
+            f"comes to {size:,} trials, and a fit takes at most {MOST_TRIALS:,}. Fit fewer animals."
+        )
+    for protocol in protocols:
+        if protocol.procedure:
+            raise VlabError(
+                f"{protocol.name}: a Python procedure chooses its trials as it goes, so it cannot "
+                "tell an animal's history. Leave it out, and give every trial in the data."
+            )
+
+
+def _notes(agent: Agent, histories: Histories) -> list[str]:
+    brain = agent.brain
+    notes = list(brain.notes(histories.world)) if hasattr(brain, "notes") else []
+    if agent.varying:
+        notes.append(f"all animals share one value of {', '.join(agent.varying)} in a fit.")
+    impaired = histories.lesion.any() or (histories.age < MATURE_AGE).any()
+    if impaired and getattr(brain, "impairment", "") is None:
+        notes.append("a lesion or youth does nothing to this brain.")
+    if ":" in agent.origin:
+        notes.append(
+            "an agent file may not load your code, so install this brain to run its file, or pass "
+            "the estimates with --set."
+        )
+    return notes

@@ -1,0 +1,159 @@
+"""A fit's files and its report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+import tomli_w
+
+from vlab import __version__, reading
+from vlab.design.describe import Table
+from vlab.fitting.estimation import BASELINE
+from vlab.fitting.identification import AT_BOUND, UNIDENTIFIED
+from vlab.report import sections
+from vlab.report.page import Block, Heading, Paragraph, Picture, page, readable, table, templates
+from vlab.results.folder import file_name, write_csv, write_json
+
+if TYPE_CHECKING:
+    from vlab.fitting.results import Fit
+
+_MAIN = "Observed means in each phase, with each brain's fit in a row of its own"
+_LIKELIHOODS = {
+    "freezing": "normal and censored at 0 and 100",
+    "suppression": "ratios of Poisson counts, in bins of 0.05",
+}
+
+
+def write_fit(fit: "Fit", folder: Path) -> None:
+    for name in ("fits", "comparison", "curves", "profiles", "recovery", "recovered"):
+        if (rows := getattr(fit, name)) is not None and len(rows):
+            write_csv(rows, folder / f"{name}.csv")
+    for name, file in agent_files(fit).items():
+        document = {"format": reading.FORMAT, **fit.agents[name].document}
+        document["params"] = {k: v for k, v in document["params"].items() if v is not None}
+        (folder / file).write_text(tomli_w.dumps(document), encoding="utf-8")
+    drawn = pictures(fit)
+    for name, png in drawn.items():
+        (folder / f"{name}.png").write_bytes(png)
+    (folder / "report.html").write_text(report(fit, drawn), encoding="utf-8")
+    record = {"format": reading.FORMAT, "vlab": __version__, **fit.settings, "notes": fit.notes}
+    write_json(record, folder / "fit.json")
+
+
+def agent_files(fit: "Fit") -> dict[str, str]:
+    """Name each brain's agent file. Names that a disk would confuse are numbered."""
+    stems = [file_name(name).casefold() for name in fit.agents]
+    return {
+        name: stem + f".{index + 1}" * (stems.count(stem) > 1) + ".toml"
+        for index, (name, stem) in enumerate(zip(fit.agents, stems, strict=True))
+    }
+
+
+def pictures(fit: "Fit") -> dict[str, bytes]:
+    profiles = {"profiles": fit.plot_profiles().render()} if len(fit.profiles) else {}
+    return {"figure": fit.plot().render(), **profiles}
+
+
+def report(fit: "Fit", drawn: dict[str, bytes]) -> str:
+    facts = fit.settings
+    blocks: list[Block] = [
+        Paragraph(
+            f"{facts['scores']:,} {fit.measure} scores of {facts['animals']:,} animals, which had "
+            f"{facts['histories']:,} distinct histories of trials."
+        ),
+        Heading("Which brain"),
+        Paragraph(verdict(fit)),
+        ranking(fit),
+        Paragraph(
+            "Lower AIC and BIC are better, and a higher cross-validated log likelihood. The last "
+            "column is its distance from the best, ± the standard error of that over animals. The "
+            "best of these brains may still fit badly, so look at the figure."
+        ),
+        Picture(drawn["figure"], _MAIN),
+        Heading("Parameters"),
+        estimates(fit, whole=True),
+    ]
+    if "profiles" in drawn:
+        blocks.append(Picture(drawn["profiles"], "The profile likelihood of each free parameter"))
+    if fit.recovery is not None and fit.recovered is not None:
+        blocks += [
+            Heading("Recovery"),
+            Paragraph(
+                f"These animals were simulated {facts['replications']} times from each fit, and "
+                "fitted again. Each row counts how often BIC then chose each brain."
+            ),
+            choices(fit.recovery),
+            Paragraph(
+                "Below are the true brain's estimates, with their 10th and 90th percentiles, and "
+                "the share of 95% intervals that held the truth."
+            ),
+            table(fit.recovered),
+        ]
+    method = (
+        f"Each animal's trials went through each brain. Scores are {_LIKELIHOODS[fit.measure]}, "
+        "with a normal random effect for each animal. Parameters are shared by all animals, and "
+        f"maximise the likelihood from up to {facts['starts']} starts. Intervals are 95% profile "
+        "intervals, which take the model to be true. BIC counts scores."
+    ) + f" Cross-validation used {facts['folds']} folds of animals." * bool(facts["folds"])
+    files = f"Agent files for run and power: {', '.join(agent_files(fit).values())}."
+    blocks += [*sections.notes(fit.notes), Heading("Method"), Paragraph(method), Paragraph(files)]
+    return page(f"Fits to {fit.name}", blocks)
+
+
+def glance(fit: "Fit") -> str:
+    """Show the figure, comparison, estimates and notes in a notebook."""
+    blocks: list[Block] = [Picture(fit.plot().render(dpi=100), _MAIN), Paragraph(verdict(fit))]
+    blocks += [ranking(fit), estimates(fit, whole=True), *map(Paragraph, fit.notes)]
+    return str(templates().get_template("blocks.html").module.show(blocks))  # type: ignore[attr-defined]
+
+
+def verdict(fit: "Fit") -> str:
+    """Say which brain is best, and whether others are too close to rule out."""
+    first, second = fit.comparison.sort("bic", maintain_order=True).head(2).to_dicts()
+    text = (
+        f"By BIC, {first['brain']} fits best, {second['delta_bic']:.1f} ahead of {second['brain']}."
+    )
+    if first["brain"] == BASELINE:
+        text = "By BIC, no brain fits better than no learning."
+    if first["delta_cv"] is None:
+        return text
+    close = fit.comparison.filter(-pl.col("delta_cv") <= 2 * pl.col("cv_se") + 0.01)
+    top, *rivals = close.sort("delta_cv", descending=True, maintain_order=True)["brain"]
+    text += f" On held-out animals {top} is best"
+    if rivals:
+        return f"{text}, but within two standard errors of it: {', '.join(rivals)}."
+    return f"{text}, by over two standard errors."
+
+
+def ranking(fit: "Fit") -> Table:
+    rows = []
+    for row in fit.comparison.sort("bic", maintain_order=True).to_dicts():
+        cells = [f"{row[key]:,.1f}" for key in ("log_likelihood", "aic", "bic", "delta_bic")]
+        held = ["–", "–"]
+        if row["delta_cv"] is not None:
+            gap = f"{row['delta_cv']:,.1f} ± {row['cv_se']:,.1f}" if row["delta_cv"] else "best"
+            held = [f"{row['cv_log_likelihood']:,.1f}", gap]
+        rows.append([row["brain"], str(row["parameters"]), *cells, *held])
+    head = ["brain", "parameters", "log likelihood", "AIC", "BIC", "ΔBIC", "cross-validated", "Δ"]
+    return Table(head, rows)
+
+
+def estimates(fit: "Fit", whole: bool = False) -> Table:
+    """List the brains' estimates. The short form has only response parameters in grave doubt."""
+    rows = []
+    for row in fit.fits.filter(pl.col("brain") != BASELINE).to_dicts():
+        own = not row["parameter"].startswith("response.")
+        if whole or own or row["status"] in (AT_BOUND, UNIDENTIFIED):
+            span = (
+                "–" if row["low"] is None else " to ".join(map(readable, (row["low"], row["high"])))
+            )
+            doubt = row["status"] and f"{row['status']}: it {row['remark']}"
+            rows.append([row["brain"], row["parameter"], readable(row["estimate"]), span, doubt])
+    return Table(["brain", "parameter", "estimate", "95% interval", "caution"], rows)
+
+
+def choices(recovery: pl.DataFrame) -> Table:
+    """Lay out the brain that made the data by the brain that BIC chose."""
+    by_truth = recovery.partition_by("truth", maintain_order=True)
+    rows = [[part["truth"][0], *map(str, part["times"])] for part in by_truth]
+    return Table(["simulated from", *by_truth[0]["chosen"]], rows)
