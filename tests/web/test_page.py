@@ -33,7 +33,7 @@ def assert_the_command_writes_the_same(visitor, folder, monkeypatch):
     files = zipfile.ZipFile(io.BytesIO(visitor.download("results.zip")))
     words = shlex.split(visitor.page.locator(".command code").filter(visible=True).inner_text())
     monkeypatch.chdir(folder)
-    main([*words[1:], "--out", "again"])
+    main([*words[1:], "--out", "again", "--force"])
     written = {path.name: path.read_bytes() for path in (folder / "again").glob("[!.]*")}
     assert {name.rpartition(".")[2] for name in set(files.namelist()) - set(written)} == {
         "svg",
@@ -198,10 +198,15 @@ def test_uploaded_data_are_analysed_and_fitted(arrive, tmp_path, monkeypatch):
     visitor.page.locator("#data_result summary").first.click()
     assert_the_command_writes_the_same(visitor, tmp_path, monkeypatch)
     only(visitor, "rw")
+    visitor.go("Experiment")
+    visitor.type("rw beta_off", "0.1")
+    visitor.go("Your data")
     visitor.press("Fit the brains")
     assert visitor.problems == []
     expect(visitor.button("Fit")).to_have_attribute("aria-pressed", "true")
-    assert "beta_on" in pl.read_csv(visitor.download("fits.csv"))["parameter"]
+    fitted = pl.read_csv(visitor.download("fits.csv"))["parameter"]
+    assert "beta_on" in fitted and "beta_off" not in fitted
+    assert_the_command_writes_the_same(visitor, tmp_path, monkeypatch)
 
 
 def test_a_cell_of_the_scoreboard_opens_its_experiment_and_its_power(arrive, tmp_path, monkeypatch):

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 import vlab
-from vlab.brains.registry import brain_names
+from vlab.brains.registry import CORE, brain_names
+from vlab.web.model.bench import installed
 from vlab.web.model.plan import Brains, Plan, command, repeated
 from vlab.web.model.study import Study
 from vlab.web.work.outcome import RESULTS, Outcome, collect, scratch
@@ -49,7 +50,10 @@ def analyze(study: Study, *, progress: Progress) -> Outcome:
 
 
 def fit(study: Study, brains: Brains, *, progress: Progress) -> Outcome:
-    return _on_data(vlab.fit, study, brains.options(), brains=brains.agents, progress=progress)
+    """Pass the settings apart from the brains, since a fit holds those parameters fixed."""
+    names = None if brains.names == CORE else list(map(installed, brains.names))
+    chosen = {"brains": names, "set": brains.settings}
+    return _on_data(vlab.fit, study, brains.options(), progress=progress, **chosen)
 
 
 def _on_data(run: Callable[..., Any], study: Study, options: list[str], **more: Any) -> Outcome:
