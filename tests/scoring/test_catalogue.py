@@ -59,7 +59,7 @@ def test_the_catalogue_is_whole_and_says_what_was_checked():
     assert list(Counter(catalogue().values()).values()) == [9, 10, 10, 5, 14, 6, 3, 7, 20]
     for name, family in catalogue().items():
         protocol = vlab.protocol(name)
-        assert "checked" in protocol.source and "c1" in protocol.contexts
+        assert "checked" in protocol.about and "c1" in protocol.contexts
         if family == "published":
             assert protocol.observed and "CCNLab" in protocol.about
         else:

@@ -284,3 +284,34 @@ def test_the_server_refuses_another_sites_requests(url):
         direct.open(urllib.request.Request(url, headers={"Host": "lab.example"}))
     with pytest.raises(InvalidStatus, match="403"):
         connect(f"ws{url[4:]}websocket/", origin="http://lab.example", proxy=None)
+
+
+def test_the_teachers_tutorial(arrive):
+    def open_from_gallery(name):
+        visitor.go("Gallery")
+        visitor.page.locator(".tile", has=visitor.page.get_by_text(name, exact=True)).first.click()
+        expect(visitor.page.get_by_role("heading", name=name, exact=True)).to_be_visible(
+            timeout=SLOW
+        )
+        visitor.wait()
+
+    def verdicts(*brains):
+        return [visitor.verdict("A cue that", brain).split()[1] for brain in brains]
+
+    visitor = arrive()
+    open_from_gallery("Blocking")
+    for brain in ("situation", "redish"):
+        visitor.tick(brain, False)
+    assert verdicts("rw", "crp") == ["holds", "reversed"]
+    visitor.type("trials of blocking in compound", "10 AX+(2)")
+    assert verdicts("rw") != ["holds"]
+    visitor.press("Undo")
+    visitor.tick("pearce-hall")
+    assert verdicts("rw", "pearce-hall") == ["holds", "holds"]
+
+    open_from_gallery("Latent inhibition")
+    assert verdicts("rw", "crp", "pearce-hall") == ["fails", "holds", "holds"]
+    visitor.go("Download")
+    student = arrive("gallery")
+    student.upload("Upload a protocol", "handout.toml", visitor.download("latent_inhibition.toml"))
+    expect(student.field("trials of exposed in pre-exposure")).to_have_value("40 A-")

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from vlab.analysis.summary import CELL, exact_mean, selects
+from vlab.brains.interface import Array
+from vlab.design.claims import MARGIN
 from vlab.design.protocol import Observed
 
-_FLAT = 1e-6  # predictions that span less than this have no pattern to correlate
 _SCHEMA = {
     **dict.fromkeys(("brain", "series"), pl.String),
     **dict.fromkeys(("x", "observed", "prediction"), pl.Float64),
@@ -35,15 +36,24 @@ def compare(observed: Observed | None, brains: Sequence[str], trials: pl.LazyFra
     return pl.DataFrame(rows, _SCHEMA, orient="row")
 
 
+def agreement(observed: Observed, values: Array, predictions: Array) -> Array:
+    """Give Pearson's r of (means,) values with each column of (means, ...) predictions.
+
+    It is signed so that agreement is positive. Predictions that all lie within the margin of each
+    other, in the first column, are a tie and give NaN: their r would be that of their noise.
+    """
+    if not np.ptp(predictions[:, 0]) > MARGIN or np.ptp(values) == 0:
+        return np.full(predictions.shape[1], np.nan)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.corrcoef(values, predictions.T)[0, 1:] * (-1 if observed.falls else 1)
+
+
 def correlate(observed: Observed | None, compared: pl.DataFrame) -> pl.DataFrame:
-    """Give Pearson's r for each brain, signed so that agreement is positive; null if flat."""
+    """Give each brain's `agreement` with the observed means."""
     rows = []
     for (brain,), pairs in compared.drop_nulls("prediction").group_by("brain", maintain_order=True):
-        values, predictions = pairs["observed"].to_numpy(), pairs["prediction"].to_numpy()
-        r = None
-        if observed and np.ptp(values) > 0 and np.ptp(predictions) > _FLAT:
-            r = np.corrcoef(values, predictions)[0, 1] * (-1 if observed.falls else 1)
-        rows.append((brain, r, len(pairs)))
-    return pl.DataFrame(
-        rows, {"brain": pl.String, "r": pl.Float64, "points": pl.Int64}, orient="row"
-    )
+        assert observed
+        r = agreement(observed, pairs["observed"].to_numpy(), pairs[["prediction"]].to_numpy())
+        rows.append((brain, r[0], len(pairs)))
+    schema = {"brain": pl.String, "r": pl.Float64, "points": pl.Int64}
+    return pl.DataFrame(rows, schema, orient="row").fill_nan(None)

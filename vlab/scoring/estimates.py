@@ -11,6 +11,7 @@ import numpy as np
 from attrs import evolve
 
 from vlab.analysis.claims import effect, slack
+from vlab.analysis.observed import agreement
 from vlab.brains.interface import Array
 from vlab.design.claims import MARGIN
 from vlab.design.protocol import Comparison, Observed, Selector
@@ -68,18 +69,13 @@ def verdict(parts: Sequence[Comparison], blocks: Mapping[Selector, Array]) -> Ve
 
 
 def fit(observed: Observed, blocks: Array) -> Fit:
-    """Correlate observed means with predictions, which are (means, blocks).
-
-    Predictions that all lie within the margin of each other are a tie, and have no correlation:
-    it would be that of their noise.
-    """
+    """Correlate observed means with predictions, which are (means, blocks)."""
     values, predictions = np.array([row.value for row in observed.rows]), _leave_out(blocks)
     spans = np.ptp(predictions, axis=0)
     clear = abs(spans[0] - MARGIN) > SURE * _error(spans)
-    if not spans[0] > MARGIN or np.ptp(values) == 0:
+    r = agreement(observed, values, predictions)
+    if np.isnan(r[0]):
         return Fit(np.nan, np.nan, bool(clear or np.isnan(spans[0])))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        r = np.corrcoef(values, predictions.T)[0, 1:] * (-1 if observed.falls else 1)
     return Fit(float(r[0]), _error(r), bool(clear and _error(r) <= R_ERROR))
 
 

@@ -1,0 +1,95 @@
+"""The parts of a report that tell of real animals."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from vlab.analysis import wording
+from vlab.design.describe import Table
+from vlab.report.page import Block, Bullets, Folded, Heading, Paragraph
+
+_DIGITS = {"freezing": 2, "suppression": 3}
+_SIDE_BY_SIDE = 6  # groups
+_MEANS = "Each animal's mean over its scored trials, then the group's mean ± SEM (and n)."
+_SCORES = (
+    "A score is worked out for each animal, in the units of the data. Groups are compared by a "
+    "one-way ANOVA and by two-sided t tests that pool the pair's variance, and each is tested "
+    "against 0. p is not adjusted; scores.csv also has Holm's p for the pairs."
+)
+
+
+def how_read(notes: Sequence[str], files: Sequence[str]) -> list[Block]:
+    listed = [Folded("Files", [Bullets(files)])] if files else []
+    return [Heading("How the data were read"), Bullets(notes), *listed]
+
+
+def means(rows: pl.DataFrame, trials: pl.DataFrame, measure: str) -> list[Block]:
+    return [Heading("Means"), means_table(rows, trials, measure), Paragraph(_MEANS)]
+
+
+def scores(rows: pl.DataFrame, measure: str) -> list[Block]:
+    return [Heading("Scores"), scores_table(rows, measure), Paragraph(_SCORES)]
+
+
+def facts(trials: pl.DataFrame, measure: str) -> str:
+    sizes = trials.group_by("group").agg(pl.col("subject").n_unique()).sort("group")
+    groups = ", ".join(f"{group} {n:,}" for group, n in sizes.head(12).rows())
+    return (
+        wording.animals(int(sizes["subject"].sum()))
+        + f" ({groups}{', ...' * (len(sizes) > 12)})" * (len(sizes) > 1)
+        + f", with {trials['response'].count():,} scores of "
+        + ("percent freezing." if measure == "freezing" else "suppression.")
+    )
+
+
+def means_table(means: pl.DataFrame, trials: pl.DataFrame, measure: str) -> Table:
+    """Lay out phases by groups, or one under another where the groups are many."""
+    digits = _DIGITS[measure]
+    groups = means["group"].unique(maintain_order=True).to_list()
+    beside = len(groups) <= _SIDE_BY_SIDE
+    keys = [
+        k for k in ("brain", "phase", "context", "cues") if k == "phase" or means[k].n_unique() > 1
+    ]
+    keys += [] if beside else ["group"]
+    order = [pl.col(name).cast(trials[name].dtype) for name in ("brain", "phase")]
+    means = means.sort(order, maintain_order=True)
+    cells: dict[tuple[str, ...], dict[str, str]] = {}
+    for row in means.iter_rows(named=True):
+        sem = "" if row["sem"] is None else f" ± {row['sem']:.{digits}f}"
+        text = f"{row['response']:.{digits}f}{sem} ({row['n']:,})"
+        cells.setdefault(tuple(row[k] or "" for k in keys), {})[
+            row["group"] if beside else "mean"
+        ] = text
+    columns = groups if beside else ["mean"]
+    return Table(
+        [*keys, *columns],
+        [[*key, *(row.get(c, "–") for c in columns)] for key, row in cells.items()],
+    )
+
+
+def scores_table(scores: pl.DataFrame, measure: str) -> Table:
+    digits = _DIGITS[measure]
+    several, last, rows = scores["brain"].n_unique() > 1, None, []
+    for row in scores.iter_rows(named=True):
+        what = {
+            "groups": "all groups",
+            "pair": f"{row['group']} − {row['versus']}",
+            "zero": f"{row['group']} against 0",
+        }
+        size = "" if row["estimate"] is None else wording.signed(row["estimate"], digits)
+        if row["low"] is not None:
+            size += f", {wording.interval(0.95, row['low'], row['high'], digits)}"
+        text = row["text"] + f" ({wording.animals(row['left_out'])} left out)" * bool(
+            row["left_out"]
+        )
+        rows.append(
+            [
+                row["score"] * (row["score"] != last),
+                *[row["brain"]] * several,
+                what[row["test"]],
+                size,
+                text,
+            ]
+        )
+        last = row["score"]
+    return Table(["score", *["brain"] * several, "comparison", "mean", "test"], rows)
