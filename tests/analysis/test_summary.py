@@ -77,7 +77,7 @@ def test_observed_means_are_correlated_in_the_measures_direction(measure, sign):
         {"presentations": [n, n + 1], "value": v} for n, v in zip((1, 3, 5), values, strict=True)
     ]
     design = {"measure": measure, "phases": [{"trials": "6 A+"}], "observed": rows}
-    results = vlab.run(design, ["rw", vlab.brain("rw", name="flat", salience=0)])
+    results = vlab.run(design, ["rw", vlab.brain("rw", name="flat", salience=0.001)])
     curve = (1 - 0.84 ** np.arange(6)).reshape(3, 2).mean(axis=1)
     assert results.observed().filter(pl.col("brain") == "rw")[
         "prediction"
