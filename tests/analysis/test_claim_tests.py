@@ -66,11 +66,32 @@ def test_unlike_scores_keep_their_own_variances():
     assert row["df"] == approx(parts.sum() ** 2 / (parts**2 / [8, 13, 5]).sum())
 
 
-def test_several_groups_on_one_side_are_weighted_by_their_rats():
+def test_several_groups_on_one_side_count_equally():
     row = check(high=side(["g0", "g1"], "A"), low=side("g2", "A"))
     variance = sum(len(x) * x.var() for x in (A0, A1, A2)) / 26
-    difference = np.r_[A0, A1].mean() - A2.mean()
-    assert (row["t"], row["df"]) == approx((difference / (variance * (1 / 23 + 1 / 6)) ** 0.5, 26))
+    difference = (A0.mean() + A1.mean()) / 2 - A2.mean()
+    error = (variance * (1 / 9 / 4 + 1 / 14 / 4 + 1 / 6)) ** 0.5
+    assert (row["t"], row["df"]) == approx((difference / error, 26))
+
+
+def test_a_claim_on_a_level_is_the_type_iii_main_effect_of_unequal_groups():
+    sizes = {"sham/ABA": 12, "sham/ABB": 8, "HPC/ABA": 8, "HPC/ABB": 12}
+    rng = np.random.default_rng(0)
+    rows = [
+        (i, group, rng.normal(70 if "ABA" in group else 20, 5), "test")
+        for group, n in sizes.items()
+        for i in range(n)
+    ]
+    design = {
+        "groups": {"surgery": ["sham", "HPC"], "tested": ["ABA", "ABB"]},
+        "phases": [{"name": "test", "trials": "A?"}],
+        "expect": [{"claim": "c", "high": {"group": "sham"}, "low": {"group": "HPC"}}],
+    }
+    table = pl.DataFrame(rows, ["subject", "group", "response", "phase"], orient="row")
+    analysis = vlab.analyze(table, protocol=design)
+    (row,) = analysis.claim_tests().to_dicts()
+    assert row["t"] ** 2 == approx(by_effect(analysis.stats())["surgery"]["F"])
+    assert row["result"] == "not supported"  # by their sizes, sham would be 10 points higher
 
 
 def test_the_sign_decides_and_suppression_reverses_it():

@@ -4,6 +4,9 @@ A comparison is a function of selectors' means. Its gradient gives each rat one 
 share in the estimate, and the variance of those within groups gives the standard error. So scores
 of the same rats are paired, and scores of different rats independent. For differences this is the
 usual t test, exactly; for ratios it is the delta method.
+
+A selector of several groups is the mean of their means, as in a type III ANOVA. Weighting them by
+their sizes would mix one factor's effect into another's wherever crossed groups are unequal.
 """
 
 from collections.abc import Iterator, Sequence
@@ -87,13 +90,14 @@ def estimate(part: Comparison, groups: Sequence[Moments]) -> Estimate:
 def _estimate(first: Score, second: Score, groups: Sequence[Moments]) -> Estimate:
     selectors = list(dict.fromkeys([*first.selectors(), *second.selectors()]))
     shape = groups[0].sums.shape[:-2]
-    counts = {selector: np.zeros(shape) for selector in selectors}
-    totals = {selector: np.zeros(shape) for selector in selectors}
+    counts = {selector: np.zeros(shape) for selector in selectors}  # of groups
+    totals = {selector: np.zeros(shape) for selector in selectors}  # of their means
     for group in groups:
         for index, selector in enumerate(group.selectors):
             if selector in counts:
-                counts[selector] += group.sums[..., 0, 0] * group.covers[..., index]
-                totals[selector] += group.sums[..., 0, 1 + index]
+                rats = group.sums[..., 0, 0]
+                counts[selector] += (rats > 0) & group.covers[..., index]
+                totals[selector] += group.sums[..., 0, 1 + index] / np.maximum(rats, 1)
 
     # A complex step gives the gradient to full precision from the code that judges claims.
     steps = 1j * _STEP * np.eye(len(selectors)).reshape(len(selectors), -1, *[1] * len(shape))
@@ -136,7 +140,7 @@ def _vary(group: Moments, shares: dict[Selector, Array]) -> tuple[Array, Array, 
     """Give a group's n, the sum of squares of its rats' shares, and its weights' size and kind."""
     n, totals, products = group.sums[..., 0, 0], group.sums[..., 0, 1:], group.sums[..., 1:, 1:]
     own = [shares.get(selector, np.zeros_like(n)) for selector in group.selectors]
-    weights = np.stack(own, axis=-1) * group.covers
+    weights = np.stack(own, axis=-1) * group.covers / np.maximum(n, 1)[..., None]
     terms = weights[..., None] * weights[..., None, :] * products
     squares = terms.sum(axis=(-1, -2)) - (weights * totals).sum(axis=-1) ** 2 / n
     squares = np.where(squares > _ROUNDING * np.abs(terms).sum(axis=(-1, -2)), squares, 0)
