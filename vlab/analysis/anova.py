@@ -9,8 +9,8 @@ import polars as pl
 
 from vlab import reading
 from vlab.analysis import wording
+from vlab.analysis.cells import Cells, Coded, choose_cells
 from vlab.analysis.chunks import Index, chunks, codes, number_rats, split
-from vlab.analysis.layout import Layout, Rows, lay_out
 from vlab.analysis.squares import Squares, Term
 from vlab.reading import Place
 
@@ -66,17 +66,17 @@ def anova(
 
 
 class _Analysis:
-    """One ANOVA. Its layout is chosen on the first chunk, which is usually all the rats."""
+    """One ANOVA. Its cells are chosen on the first chunk, which is usually all the rats."""
 
     def __init__(self, names: dict[str, list[str]], factors: tuple[str, ...], within: str) -> None:
         self.names, self.factors, self.within = names, factors, within
         self.levels = [len(names[factor]) for factor in factors]
         self.seen = np.zeros(math.prod(self.levels), np.intp)  # animals, by group
         self.phase = self.time = ""
-        self.layout: Layout | None = None
+        self.cells: Cells | None = None
 
     def add(self, part: pl.DataFrame) -> None:
-        if self.layout is None:
+        if self.cells is None:
             scored = part.filter(pl.col("response").is_not_nan())
             self.phase = ", ".join(scored["phase"].unique().sort())
             self.time = self.within
@@ -86,17 +86,17 @@ class _Analysis:
         self.seen += np.bincount(rows.groups, minlength=len(self.seen))
         if not len(rows.rat):
             return
-        if self.layout is None:
-            self.layout = self._lay_out(rows)
-            self.squares = Squares(len(self.seen), tuple(self.layout.factors.values()))
-        scores, groups = self.layout.scores(rows)
+        if self.cells is None:
+            self.cells = self._choose(rows)
+            self.squares = Squares(len(self.seen), tuple(self.cells.factors.values()))
+        scores, groups = self.cells.scores(rows)
         if len(groups):
             self.squares.add(scores, groups)
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        if self.layout is None:
+        if self.cells is None:
             return
-        sizes, within = self.squares.sizes, list(self.layout.factors)
+        sizes, within = self.squares.sizes, list(self.cells.factors)
         between, notes = self._between(np.flatnonzero(sizes))
         n, left_out = int(sizes.sum()), int(self.seen.sum() - sizes.sum())
         if left_out:
@@ -106,7 +106,7 @@ class _Analysis:
         terms = list(self.squares.terms(list(between.values()))) if n else []
         if any(term.sampled for term in terms):
             notes.append("With so many trials, ε is from the first animals only, and errs low.")
-        note = " ".join([*self.layout.notes, *notes])
+        note = " ".join([*self.cells.notes, *notes])
         common = {"phase": self.phase, "n": n, "left_out": left_out, "note": note or None}
         if not terms:
             why = "one group, with one score for each animal" if n else "no animal has every score"
@@ -115,7 +115,7 @@ class _Analysis:
             effect = [*(list(between)[i] for i in term.between), *(within[i] for i in term.within)]
             yield {**common, "effect": " x ".join(effect), **f_row(term, self.squares.error)}
 
-    def _read(self, part: pl.DataFrame) -> Rows:
+    def _read(self, part: pl.DataFrame) -> Coded:
         rat, groups = number_rats(part)
         if self.factors != ("group",):
             levels = [codes(part[factor]) for factor in self.factors]
@@ -124,17 +124,17 @@ class _Analysis:
         columns = [rat, *(codes(part[name]) for name in ("cues", "context", self.time)), response]
         if (blank := np.isnan(response)).any():
             columns = [column[~blank] for column in columns]
-        return Rows._make([*columns, groups])
+        return Coded._make([*columns, groups])
 
-    def _lay_out(self, rows: Rows) -> Layout:
+    def _choose(self, rows: Coded) -> Cells:
         labels = self.names["cues"], self.names["context"]
-        layout = lay_out(rows, self.time, *labels)
+        cells = choose_cells(rows, self.time, *labels)
         scored = np.count_nonzero(np.bincount(rows.rat))
-        if self.within != "auto" or 2 * len(layout.scores(rows)[1]) >= scored:
-            return layout
-        layout = lay_out(rows, None, *labels)
+        if self.within != "auto" or 2 * len(cells.scores(rows)[1]) >= scored:
+            return cells
+        cells = choose_cells(rows, None, *labels)
         note = f"Most animals lack a score on some {self.time}, so {self.time}s are averaged."
-        return layout._replace(notes=(*layout.notes, note))
+        return cells._replace(notes=(*cells.notes, note))
 
     def _between(self, groups: Index) -> tuple[dict[str, int], list[str]]:
         """Count the levels of each between factor, among the groups that have animals."""

@@ -11,7 +11,7 @@ from vlab.analysis.wording import listed
 from vlab.brains.interface import Array
 
 
-class Rows(NamedTuple):
+class Coded(NamedTuple):
     """Scored trials as arrays of codes. `time` is the presentation, session or phase."""
 
     rat: Index
@@ -22,17 +22,17 @@ class Rows(NamedTuple):
     groups: Index  # one for each rat, scored or not
 
 
-class Layout(NamedTuple):
-    """`cells` maps (cues, context, time) to a cell, or to the number of cells if it is left out."""
+class Cells(NamedTuple):
+    """`index` maps (cues, context, time) to a cell, or to the number of cells if it is left out."""
 
     factors: dict[str, int]  # those with several levels
-    cells: Index
+    index: Index
     notes: tuple[str, ...]
 
-    def scores(self, rows: Rows) -> tuple[Array, Index]:
+    def scores(self, rows: Coded) -> tuple[Array, Index]:
         """Give the cell means (rats, cells) and the groups of the rats that have every cell."""
         rats, width = len(rows.groups), math.prod(self.factors.values()) + 1
-        place = rows.rat * width + self.cells.take(_place(rows, self.cells.shape))
+        place = rows.rat * width + self.index.take(_place(rows, self.index.shape))
         counts, sums = (
             np.bincount(place, weights, rats * width).reshape(rats, width)[:, :-1]
             for weights in (None, rows.response)
@@ -41,15 +41,17 @@ class Layout(NamedTuple):
         return sums[whole] / counts[whole], rows.groups[whole]
 
 
-def lay_out(rows: Rows, time: str | None, cues: Sequence[str], contexts: Sequence[str]) -> Layout:
+def choose_cells(
+    rows: Coded, time: str | None, cues: Sequence[str], contexts: Sequence[str]
+) -> Cells:
     """Find what most animals of every group have. Without a `time`, trials are averaged over it."""
-    split = _in_two_contexts(rows)
+    split = _in_two_contexts(rows, time)
     width = len(contexts) if split else 1
     kinds, kind = compact(rows.cues * width + rows.context * split)
     names = [
         (cues[code // width] or "no cue") + f"@{contexts[code % width]}" * split for code in kinds
     ]
-    notes, shared = [], _common(rows, kind)
+    notes, shared = [], _shared(rows, kind)
     if pooled := not len(shared):
         notes.append(f"Animals had different cues ({listed(names)}), so each is scored on its own.")
         shared, kind = np.zeros(1, np.intp), np.zeros_like(kind)
@@ -70,11 +72,11 @@ def lay_out(rows: Rows, time: str | None, cues: Sequence[str], contexts: Sequenc
         else:
             notes.append("A cue in each of its contexts counts as a level of cues.")
     factors = {name: size for name, size in {**factors, time or "": count}.items() if size > 1}
-    return Layout(factors, cells.reshape(len(cues), width, span), (*notes, *note))
+    return Cells(factors, cells.reshape(len(cues), width, span), (*notes, *note))
 
 
 def _steps(
-    rows: Rows, kind: Index, shared: Index, time: str | None, span: int
+    rows: Coded, kind: Index, shared: Index, time: str | None, span: int
 ) -> tuple[Index, list[str]]:
     """Give the level of each shared kind of trial at each time, or -1 where it is left out."""
     averaged = np.zeros((len(shared), span), np.intp)
@@ -105,7 +107,7 @@ def _steps(
     return np.where(kept, (kept.cumsum(axis=1) - 1) * count // lengths, -1), notes
 
 
-def _common(rows: Rows, values: Index) -> Index:
+def _common(rows: Coded, values: Index) -> Index:
     """List the values that more than half of the scored animals have, in every scored group."""
     distinct, value = compact(values)
     groups, group = compact(rows.groups)
@@ -116,17 +118,45 @@ def _common(rows: Rows, values: Index) -> Index:
     return distinct[np.bincount(most, minlength=len(distinct)) == np.count_nonzero(sizes)]
 
 
-def _in_two_contexts(rows: Rows) -> bool:
-    """Tell whether most animals meet a cue in two contexts at one level of time."""
+def _shared(rows: Coded, kind: Index) -> Index:
+    """List the kinds of trial on which animals can be compared. There may be none.
+
+    A kind that most animals had still fails if the rest had another in its place, as when tone and
+    light are counterbalanced: choosing it would drop those animals.
+    """
+    shared, kinds = _common(rows, kind), int(kind.max()) + 1
+    rat, had = divmod(compact(rows.rat * kinds + kind)[0], kinds)
+    stands = np.ones(len(shared), bool)
+    for index, own in enumerate(shared if len(shared) < kinds else ()):
+        alongside = had[np.isin(rat, rat[had == own], kind="table")]
+        stands[index] = len(np.union1d(alongside, shared)) == kinds
+    shared = shared[stands]
+    counts = np.bincount(rat, np.isin(had, shared))[compact(rat)[0]]
+    return shared if 2 * np.count_nonzero(counts == len(shared)) > len(counts) else shared[:0]
+
+
+def _in_two_contexts(rows: Coded, time: str | None) -> bool:
+    """Tell whether context is a factor within animals, apart from time.
+
+    It is if most animals meet a cue in two contexts at one level of time, or if all groups have
+    the same contexts on different sessions, in counterbalanced order.
+    """
     if not np.ptp(rows.context):
         return False
-    trials, trial = compact(rows.cues * (rows.time.max() + 1) + rows.time)
     width = rows.context.max() + 1
+    trials, trial = compact(rows.cues * (rows.time.max() + 1) + rows.time)
     met = compact((rows.rat * len(trials) + trial) * width + rows.context)[0] // width
     twice = compact(met[1:][met[1:] == met[:-1]] // len(trials))[0]
-    return 2 * len(twice) > len(compact(rows.rat)[0])
+    if 2 * len(twice) > len(compact(rows.rat)[0]):
+        return True
+    if time != "session":
+        return False
+    cues = _common(rows, rows.cues * width + rows.context) // width
+    sessions = rows.groups[rows.rat] * len(trials) + trial
+    varied = len(compact(sessions * width + rows.context)[0]) > len(compact(sessions)[0])
+    return varied and len(set(cues)) < len(cues)
 
 
-def _place(rows: Rows, shape: tuple[int, ...]) -> Index:
+def _place(rows: Coded, shape: tuple[int, ...]) -> Index:
     scene = rows.cues * shape[1] + rows.context if shape[1] > 1 else rows.cues
     return scene * shape[2] + np.minimum(rows.time, shape[2] - 1)
