@@ -45,3 +45,19 @@ def test_too_little_data_is_refused(response):
     trials = pilot(subjects=3 if response.meta.is_column() else 8).with_columns(response=response)
     with pytest.raises(vlab.VlabError, match="too little"):
         calibrate(trials, "freezing", Response(), "pilot")
+
+
+def test_a_long_extinction_does_not_pull_the_ceiling_down():
+    trials = vlab.run(
+        {"phases": [{"trials": "10 A+"}, {"trials": "60 A-"}]}, "rw", subjects=400
+    ).trials
+    peak = Response().mean_freezing(trials["prediction"].max())
+    assert calibrate(trials, "freezing", Response(), "pilot").response.ceiling == approx(
+        peak, abs=2
+    )
+
+
+def test_rats_that_never_stop_pressing_are_simulated_with_their_own_ratio():
+    trials = pilot("suppression", ceiling=45)
+    found = calibrate(trials, "suppression", Response(), "pilot").response
+    assert (found.ceiling, found.between_sd, found.within_sd) == approx((45, 15, 15), abs=3)

@@ -53,10 +53,10 @@ def scores_by_group(
         for (brain, group), rows in split(chunk, ("brain", "group")):
             if own := naming(selectors, group):
                 subjects, rat = compact(codes(rows["subject"]))
-                yield brain, group, score(rows, group, own, rat, len(subjects))
+                yield brain, group, rat_means(rows, group, own, rat, len(subjects))
 
 
-def score(
+def rat_means(
     rows: pl.DataFrame,
     group: str,
     selectors: Sequence[Selector],

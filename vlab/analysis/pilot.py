@@ -56,21 +56,20 @@ def calibrate(trials: pl.DataFrame, measure: str, base: Response, name: str) -> 
     found, kept = {"between_sd": between, "within_sd": within}, []
     if np.bincount(pilot.rat).max() < 2:
         kept.append("With one score for each animal, only the two spreads' total is the pilot's.")
-    if measure == "freezing":
-        found["ceiling"] = ceiling = min(_ceiling(pilot), 100 - _EDGE)
-        naive = _naive(trials)
-        if naive is not None and naive < ceiling / 2:
-            found["floor"] = max(naive, _EDGE)
-        else:
-            kept.append("It has no first trial of conditioning to give a floor, so that is kept.")
-        if ceiling < found.get("floor", base.floor) + 1:
-            raise VlabError(
-                f"{name}: its highest mean freezing, {ceiling:.1f}%, is no higher than the floor. "
-                "Use a pilot in which the animals were conditioned."
-            )
-        kept.append("The pilot's highest mean is taken to be full conditioning.")
+    ceiling = _ceiling(pilot, measure, _whole_scale(base, between, within))
+    found["ceiling"] = ceiling = min(ceiling, 100 - _EDGE)
+    if measure == "suppression":
+        kept.append("Ratios cannot tell the floor or the rate of pressing, so those are kept.")
+    elif (naive := _naive(trials)) is not None and naive < ceiling / 2:
+        found["floor"] = max(naive, _EDGE)
     else:
-        kept.append("Ratios cannot tell the floor, ceiling or rate of pressing, so those are kept.")
+        kept.append("It has no first trial of conditioning to give a floor, so that is kept.")
+    if ceiling < found.get("floor", base.floor) + 1:
+        raise VlabError(
+            f"{name}: its strongest mean response comes to {ceiling:.1f}% freezing, no higher than "
+            "the floor. Use a pilot in which the animals were conditioned."
+        )
+    kept.append("The pilot's strongest mean response is taken to be full conditioning.")
     if animals < _FEW_ANIMALS:
         kept.append("So few animals give rough spreads, and power's interval leaves that out.")
     found = {key: round(value, 2) for key, value in found.items()}
@@ -98,17 +97,11 @@ def _spreads(pilot: _Pilot, measure: str, base: Response) -> tuple[float, float]
     squares = float(np.square(residuals).sum())
     products = float(np.square(np.bincount(pilot.rat, residuals)).sum()) - squares
     repeated = np.bincount(pilot.rat).max() > 1
-    # Freezing gets the whole scale, to reach any mean. A ratio's model needs its own ceiling.
-    ceiling = 100 - _EDGE if measure == "freezing" else base.ceiling
-    total, share = (
-        20.0,
-        0.5 if repeated or not base.spread else (base.between_sd / base.spread) ** 2,
-    )
+    total = 20.0
+    share = 0.5 if repeated or not base.spread else (base.between_sd / base.spread) ** 2
     for _ in range(_ROUNDS):
         between, within = total * math.sqrt(share), total * math.sqrt(1 - share)
-        model = attrs.evolve(
-            base, floor=_EDGE, ceiling=ceiling, between_sd=between, within_sd=within
-        )
+        model = _whole_scale(base, between, within)
         model_squares, model_products = _expected(pilot, measure, model)
         growth = squares / model_squares
         total = min(max(total * math.sqrt(growth), 0.1), _WIDEST)
@@ -117,13 +110,24 @@ def _spreads(pilot: _Pilot, measure: str, base: Response) -> tuple[float, float]
     return total * math.sqrt(share), total * math.sqrt(1 - share)
 
 
+def _whole_scale(base: Response, between: float, within: float) -> Response:
+    """Make a model that reaches any mean at some prediction."""
+    return attrs.evolve(
+        base, floor=_EDGE, ceiling=100 - _EDGE, between_sd=between, within_sd=within
+    )
+
+
+def _twice(measure: str, model: Response) -> tuple[Array, Array]:
+    """Give levels of prediction, in order of rising response, and (levels, 2, rats) responses."""
+    levels = np.linspace(0, 1, _LEVELS)[:: -1 if measure == "suppression" else 1]
+    keys = draws.rat_keys(0, "pilot", np.arange(_RATS))
+    responses = model.draw(levels.repeat(2)[:, None] * np.ones(_RATS), measure, keys, "pilot")
+    return levels, responses.reshape(_LEVELS, 2, _RATS)
+
+
 def _expected(pilot: _Pilot, measure: str, model: Response) -> tuple[float, float]:
     """Give the model's sum of squared residuals, and of products of one animal's residuals."""
-    predictions = np.linspace(0, 1, _LEVELS).repeat(2)[:, None] * np.ones(_RATS)
-    if measure == "suppression":
-        predictions = predictions[::-1]  # so that the means rise
-    keys = draws.rat_keys(0, "pilot", np.arange(_RATS))
-    twice = model.draw(predictions, measure, keys, "pilot").reshape(_LEVELS, 2, _RATS)
+    _, twice = _twice(measure, model)
     means = twice.mean(axis=(1, 2))
     twice -= means[:, None, None]
     variance = np.square(twice).mean(axis=(1, 2))
@@ -136,17 +140,31 @@ def _expected(pilot: _Pilot, measure: str, model: Response) -> tuple[float, floa
     return float(np.interp(place, np.arange(_LEVELS), variance).sum()), float(products)
 
 
-def _ceiling(pilot: _Pilot) -> float:
+def _ceiling(pilot: _Pilot, measure: str, model: Response) -> float:
+    """Give the mean freezing at which the model responds as strongly as the pilot ever does."""
+    if measure == "freezing":
+        return _highest(pilot)
+    lowest = -_highest(pilot._replace(response=-pilot.response, mean=-pilot.mean))
+    levels, twice = _twice(measure, model)
+    means = np.maximum.accumulate(twice.mean(axis=(1, 2)))
+    return model.mean_freezing(float(np.interp(lowest, means, levels)))
+
+
+def _highest(pilot: _Pilot) -> float:
     """Estimate the highest mean. The highest of many noisy means would be too high.
 
-    So each animal gives its mean on the tenth of its trials where the rest of its group is
-    highest, and the groups that are not clearly below the best are averaged.
+    So each animal gives its mean on the trials where the rest of its group is within two standard
+    errors of its highest, and the groups that are as near to the best are averaged.
     """
     others = (pilot.mean * pilot.n - pilot.response) / (pilot.n - 1)
-    order = np.lexsort((-others, pilot.rat))
-    rats = np.split(order, np.bincount(pilot.rat).cumsum()[:-1])
-    scores = np.array([pilot.response[own[: math.ceil(len(own) / 10)]].mean() for own in rats])
-    group = pilot.group[[own[0] for own in rats]]
+    spread = np.sqrt(np.mean(np.square(pilot.response - pilot.mean) * pilot.n / (pilot.n - 1)))
+    error = spread / np.sqrt(pilot.n - 1)
+    # A trial that few animals reached must not set the standard by chance.
+    best = np.full(pilot.rat.max() + 1, -np.inf)
+    np.maximum.at(best, pilot.rat, others - 2 * error)
+    high = others >= best[pilot.rat]
+    scores = np.bincount(pilot.rat, pilot.response * high) / np.bincount(pilot.rat, high)
+    group = pilot.group[np.unique(pilot.rat, return_index=True)[1]]
     sizes = np.bincount(group)
     means = np.bincount(group, scores) / sizes
     variance = np.square(scores - means[group]).sum() / max(len(scores) - len(sizes), 1)

@@ -13,7 +13,7 @@ import polars as pl
 
 from vlab.analysis import contrasts, scales
 from vlab.analysis.chunks import Index, codes, compact
-from vlab.analysis.moments import Flags, moments, naming, score
+from vlab.analysis.moments import Flags, moments, naming, rat_means
 from vlab.brains.interface import Array
 from vlab.design.protocol import Claim, Comparison, Selector
 from vlab.lab.replicate import Replications
@@ -95,7 +95,7 @@ def _simulate(
     for group, rows in work.trials(groups, {selector.phase for selector in selectors}):
         own, (subjects, rat) = naming(selectors, group), compact(codes(rows["subject"]))
         responses, predictions = (
-            score(rows, group, own, rat, len(subjects), column).values
+            rat_means(rows, group, own, rat, len(subjects), column).values
             for column in ("response", "prediction")
         )
         for selector in own:

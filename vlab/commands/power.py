@@ -19,6 +19,7 @@ from vlab.design.read import ProtocolLike, overridden
 from vlab.errors import VlabError
 from vlab.lab import replicate
 from vlab.lab.simulate import ROWS_ON_DISK, count_rows
+from vlab.rats import read as rats
 from vlab.rats.read import Settings
 from vlab.reading import Place
 from vlab.results.folder import PathLike, writing
@@ -64,12 +65,13 @@ def power(
     replications = reading.whole(replications, Place("replications"), 1, MAX_REPLICATIONS)
     if not 0 < (target := reading.number(target, Place("target"))) < 1:
         raise Place("target").wrong(target, "a proportion between 0 and 1, such as 0.8")
+    set = set if isinstance(set, str | Mapping) else list(set)  # it is applied twice
     setup = set_up(protocol, brains, None, seed, set)
     setup = setup._replace(protocol=overridden(setup.protocol, sizes[-1]))
     cores(jobs)
     _check(setup, len(sizes), replications)
     if pilot is not None:
-        setup = _calibrated(setup, pilot, pilot_options or {})
+        setup = _calibrated(setup, pilot, pilot_options or {}, set)
     elif pilot_options:
         raise VlabError("options for reading data were given, but no pilot. Add --pilot FILE.")
     work = partial(_simulate, setup, sizes, replications, target, jobs, progress)
@@ -111,7 +113,10 @@ def _check(setup: Setup, sizes: int, replications: int) -> None:
             )
 
 
-def _calibrated(setup: Setup, pilot: "Source", options: Mapping[str, Any]) -> Setup:
+def _calibrated(
+    setup: Setup, pilot: "Source", options: Mapping[str, Any], settings: Settings
+) -> Setup:
+    """Put the pilot's response parameters over each agent's own, and `settings` over those."""
     from vlab.data.read import read_data
 
     data, measure = read_data(pilot, **options), setup.protocol.measure
@@ -122,8 +127,13 @@ def _calibrated(setup: Setup, pilot: "Source", options: Mapping[str, Any]) -> Se
         )
     bases = dict.fromkeys(agent.response for agent in setup.agents)
     found = {base: calibrate(data.trials, measure, base, data.name) for base in bases}
-    agents = tuple(attrs.evolve(a, response=found[a.response].response) for a in setup.agents)
-    notes = dict.fromkeys(calibration.note for calibration in found.values())
+    piloted = {a.name: attrs.evolve(a, response=found[a.response].response) for a in setup.agents}
+    agents = rats.agents(piloted.values(), settings)
+    notes = list(dict.fromkeys(calibration.note for calibration in found.values()))
+    for agent in agents:
+        own, theirs = attrs.asdict(agent.response), attrs.asdict(piloted[agent.name].response)
+        if changed := [f"{key} = {own[key]:g}" for key in own if own[key] != theirs[key]]:
+            notes.append(f"For {agent.name}, --set comes before the pilot: {', '.join(changed)}.")
     return Setup(setup.protocol, agents, (*setup.notes, *notes, *data.notes))
 
 
