@@ -68,7 +68,7 @@ def test_a_runs_own_trials_give_its_summary_and_statistics(tmp_path, measure):
         assert analysis.summary().equals(run.summary())
         assert analysis.stats().equals(run.stats())
         assert analysis.claim_tests().equals(run.claim_tests())
-    assert vlab.analyze(tmp_path).data.measure == measure
+    assert vlab.analyze(tmp_path).measure == measure
     alone = vlab.analyze((tmp_path / "trials.csv").rename(tmp_path / "copy.csv"), measure=measure)
     assert alone.summary().sort("*").equals(run.summary().sort("*"))
     assert_frame_equal(alone.stats().drop("note"), run.stats().drop("note"))

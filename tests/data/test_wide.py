@@ -13,6 +13,10 @@ ROWS = "a,sham,10,20,30\nb,hpc,40,,60\n"
         "rat,group,ext1,ext2,test1",
         "rat,group,ext_trial_01,ext_trial_02,test_trial_01",
         "rat,group,ext-CS1,ext-CS2,test-CS1",
+        "rat,group,ext 1 (%),ext 2 (%),test 1 (% freezing)",
+        "rat,group,ext_1_freezing,ext_2_freezing,test_1_freezing",
+        "rat,group,ext 1-5,ext 6-10,test 1-2",
+        ",,ext,,test\nrat,group,Trials 1–5,Trials 6–10,Trial 1",
         ",,ext,,test\nrat,group,Tone 1,Tone 2,Tone 1",
         "A title\n,,ext,ext,test\nrat,group,1,2,1",
         ",,ext,ext,test\ntrial,,1,2,1\nrat,group,,,",
@@ -36,6 +40,10 @@ def test_means_and_other_columns_are_not_trials(files):
     data = files.read("rat,group,t1,t2,mean 1-2\n" + ROWS)
     assert column(data, "response") == [10, 20, 40, None]
     assert noted(data, "not used: 'mean 1-2'")
+
+
+def test_a_block_beside_its_own_trials_is_their_mean(files):
+    assert column(files.read("rat,group,t1,t2,t1-2\n" + ROWS), "response") == [10, 20, 40, None]
 
 
 def test_cs_plus_and_minus_are_cues(files):
@@ -68,3 +76,37 @@ def test_a_bad_cell_is_named_by_its_own_heading(files):
 def test_groups_stacked_in_blocks_are_refused(files):
     text = "rat,t1,t2\nsham\na,10,20\nlesion\nb,30,40\n"
     assert "put that in a 'group' column" in files.refusal(text)
+
+
+@pytest.mark.parametrize(
+    ("header", "one", "other"),
+    [
+        ("rat,group,test tone 1,test tone 2,test light 1", "tone", "light"),
+        (",,test,,\nrat,group,tone 1,tone 2,light 1", "tone", "light"),
+        (",,test,,\nrat,group,CS+ 1,CS+ 2,CS- 1", "CS+", "CS-"),
+    ],
+)
+def test_two_stimuli_in_the_headings_are_cues_of_one_phase(files, header, one, other):
+    data = files.read(f"{header}\n{ROWS}")
+    assert column(data, "phase", "cues", "response")[:3] == [
+        ("test", one, 10),
+        ("test", other, 30),
+        ("test", one, 20),
+    ]
+
+
+@pytest.mark.parametrize("pause", ["ext ITI 1", "ext pre-CS 2"])
+def test_the_time_between_cues_is_no_trial(files, pause):
+    data = files.read(f"rat,group,ext CS 1,{pause},ext CS 2\n{ROWS}")
+    assert column(data, "phase", "response")[:2] == [("ext", 10), ("ext", 30)]
+    assert noted(data, f"not used: '{pause}'")
+
+
+def test_a_number_before_a_dash_may_belong_to_the_phase(files):
+    data = files.read("rat,group,ext1-1,ext1-2,ext2-3\n" + ROWS)
+    assert column(data, "phase", "response")[:3] == [("ext1", 10), ("ext1", 20), ("ext2", 30)]
+
+
+def test_blocks_start_again_under_each_phase(files):
+    data = files.read(",,ext,,test\nrat,group,1-5,6-10,1-5\n" + ROWS)
+    assert column(data, "phase", "trial")[:3] == [("ext", 1), ("ext", 2), ("test", 1)]

@@ -50,13 +50,14 @@ def command(
             data, protocol=protocol, within=within, across=across or (), score=score or (),
             out=out or True, force=force, progress=progress, **reading.keywords(),
         )  # fmt: skip
-    terminal.say(f"{analysis.data.name}: {tables.facts(analysis)}\n", "bold")
+    trials, measure = analysis.trials, analysis.measure
+    terminal.say(f"{analysis.name}: {tables.facts(trials, measure)}\n", "bold")
     terminal.say("Mean ± SEM (n) of the animals' own means")
-    terminal.show(*tables.means_table(analysis))
+    terminal.show(*tables.means_table(analysis.means(), trials, measure))
     if analysis.stats()["brain"].n_unique() == 1:
         terminal.show(*statistics.anova_table(analysis.stats()))
     if len(analysis.claim_tests()):
         terminal.show(*statistics.tests_table(analysis.claim_tests()))
     if analysis.scored:
-        terminal.show(*tables.scores_table(analysis))
+        terminal.show(*tables.scores_table(analysis.scores(), measure))
     terminal.finish(analysis.folder, analysis.notes)

@@ -9,7 +9,7 @@ from vlab import reading
 from vlab.data.matching import match_protocol, name_the_cue
 from vlab.data.options import commas
 from vlab.data.read import Data, Source, read_data
-from vlab.data.score import parse_score
+from vlab.data.score_option import parse_score
 from vlab.design import read as designs
 from vlab.design.read import ProtocolLike
 from vlab.errors import VlabError
@@ -57,7 +57,12 @@ def analyze(
     read = name_the_cue(match_protocol(read, design) if design else read)
     phases = read.trials["phase"].unique().sort().to_list()
     analysis = Analysis(
-        data=read,
+        name=read.name,
+        trials=read.trials,
+        measure=read.measure,
+        factors=tuple(read.factors),
+        notes=read.notes,
+        source=read.settings,
         protocol=design,
         within=within,
         across=tuple(_phases(each, phases) for each in _several(across)),

@@ -119,7 +119,8 @@ def _spell(rows: Rows, column: str, known: Sequence[str]) -> None:
     rows.refuse(
         pl.col(column).is_null(),
         column,
-        f"has no {what}. Give it on every row, also under a merged cell. Delete a row of units or totals.",
+        f"has no {what}. Give it on every row, also under a merged cell. Delete a row of units or "
+        "totals.",
     )
 
 

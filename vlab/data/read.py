@@ -9,10 +9,10 @@ import attrs
 import polars as pl
 
 from vlab import reading
-from vlab.data import choosing, names, order, scores
+from vlab.data import choosing, names, order, responses
 from vlab.data.details import read_details
 from vlab.data.files import ROW, Sheet, find_files, frame_sheet, read_sheets
-from vlab.data.layout import gather
+from vlab.data.gather import gather
 from vlab.data.names import OBSERVED as OBSERVED
 from vlab.data.options import ROLES, Options
 from vlab.data.patterns import tidy
@@ -104,14 +104,14 @@ def _interpret(rows: Rows, options: Options, protocol: Protocol | None) -> Data:
     if "group" not in given and not factors:
         rows.notes.append("No groups are given, so all animals are one (see --column group=NAME).")
     names.note_strays(rows)
-    measure = scores.read_scores(rows, options, protocol.measure if protocol else None)
+    measure = responses.read_responses(rows, options, protocol.measure if protocol else None)
     known["phase"] = order.order_phases(rows, options.phases, known.get("phase", ()))
     order.number_trials(rows, known["phase"])
     read_details(rows, options)
     rows.frame = rows.frame.filter(choosing.WANTED)
     if not rows.frame["response"].count():
         raise rows.error("none of the chosen trials has a score. Change --where.")
-    scores.note_scores(rows)
+    responses.note_responses(rows)
     if options.groups:
         groups, place = rows.values("group"), Place("--groups")
         known["group"] = [reading.known(name, place, "group", groups) for name in options.groups]

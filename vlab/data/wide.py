@@ -1,7 +1,8 @@
 """Sheets with a row for each animal and a column for each trial."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import polars as pl
 
@@ -14,10 +15,16 @@ from vlab.reading import Place
 
 HEADING = "_heading"
 Fields = dict[str, str]
+Key = TypeVar("Key")
 _FIELDS = ("phase", "session", "trial", "cues", "context", "us")
 _NUMBER = r"(\d{1,6})(?:\.0)?"
+_UNIT = re.compile(r"(?i)[ _]*[(\[]?(%|% ?freezing|freezing|freezing ?\(?%)[)\]]?$")
 _NUMBERED = re.compile(f"(.*?){_NUMBER}")
-_NOT_A_PHASE = re.compile(r"(?i)(?:^|(?<=[\W\d_]))(trial|t|cs|cue|tone|freezing)$")
+_BLOCK = re.compile(r"(.*?)(\d{1,6}) ?(?:-|–|\.\.|to) ?(\d{1,6})")
+_LAST_WORD = r"(?i)(?:^|(?<=[\W\d_]))({})$"
+_NOT_A_PHASE = re.compile(_LAST_WORD.format("trials?|t|cs|cues?|tones?|freezing"))
+_CUE = re.compile(_LAST_WORD.format("tone|light|noise|click|clicker|buzzer|odou?r"))
+_PAUSE = re.compile(r"(?i)(?<![a-z])(iti|isi|(pre|post)[ _-]?(cs|tone|cue))(?![a-z])")
 _SUMMARY = re.compile(
     r"(?i)(?<![a-z])(means?|avg|average|sem|sum|total|unnamed|column|weight)(?![a-z])"
 )
@@ -36,8 +43,10 @@ def stacked(header: Cells, above: Sequence[Cells]) -> Cells:
     if len(lifted) > 1:  # pandas writes the trials' numbers above the row that names the animals
         joined = [nearest[i] if i in lifted else text for i, text in enumerate(header)]
         above = above[1:]
-    numbered = [i for i, text in enumerate(joined) if _NUMBERED.fullmatch(text)]
-    if not above or not numbered or any("phase" in _fields(joined[i], False) for i in numbered):
+    # A block is read alone, since its count starts again under each phase.
+    found = _read({i: _plain({i: text})[i] for i, text in enumerate(joined)})
+    numbered = list(found)
+    if not above or not numbered or any("phase" in fields for fields in found.values()):
         return joined
     bands = [above[0][0] if 0 in numbered else ""]
     for text in above[0][1:]:
@@ -58,15 +67,16 @@ def score_columns(headings: dict[str, str], options: Options) -> dict[str, Field
     }
     if options.headings:
         return _by_pattern(free, options.headings)
-    signed = any("cs+" in text.casefold() for text in free.values())
-    found = {
-        name: _fields(text, signed) for name, text in free.items() if not _SUMMARY.search(text)
-    }
-    found = {name: fields for name, fields in found.items() if fields}
+    free = _plain({name: text for name, text in free.items() if not _SUMMARY.search(text)})
+    found = _read(free)
+    found = {name: f for name, f in found.items() if not _PAUSE.search(free[name])} or found
+    signed = any("cues" in fields for fields in found.values())
     if "phase" in headings or not all(fields.keys() & {"phase"} for fields in found.values()):
         # Then words in the headings tell cues apart, or are the only names that phases have.
         role = "cues" if "phase" in headings else "phase"
         stems = {name: _stem(free[name]) for name in found}
+        if role == "cues" and signed and not any("phase" in fields for fields in found.values()):
+            return found
         if len(set(map(str.casefold, stems.values()))) > 1 and not (signed and role == "phase"):
             return {n: {role: stems[n] or "trial", "trial": found[n]["trial"]} for n in found}
         if role == "cues":
@@ -103,14 +113,41 @@ def _stem(heading: str) -> str:
     return re.sub(r"\d+(\.0)?$", "", heading).rstrip(" _.#:")
 
 
-def _fields(heading: str, signed: bool) -> Fields:
-    """Read "Ext 3", "ext_trial_3", "3" or, if any heading has CS+, "Test CS- 3"."""
+def _read(texts: Mapping[Key, str]) -> dict[Key, Fields]:
+    """Read the headings that are trials. Whether a word is a cue depends on the others."""
+    signed = any("cs+" in text.casefold() for text in texts.values())
+    cues = {cue[1].casefold() for text in texts.values() if (cue := _CUE.search(_stem(text)))}
+    found = {name: _fields(text, signed, len(cues) > 1) for name, text in texts.items()}
+    return {name: fields for name, fields in found.items() if fields}
+
+
+def _plain(headings: dict[Key, str]) -> dict[Key, str]:
+    """Drop "(%)", and make "Ext 1-5, Ext 6-10" into "Ext 1, Ext 2". "Ext 1-1" is no block."""
+    headings = {name: _UNIT.sub("", text) for name, text in headings.items()}
+    found = {name: block for name, text in headings.items() if (block := _BLOCK.fullmatch(text))}
+    lasts: dict[str, list[int]] = {}
+    numbered = {}
+    for name, block in found.items():
+        earlier, first, last = lasts.setdefault(block[1], []), int(block[2]), int(block[3])
+        if not (earlier[-1] if earlier else 0) < first < last:
+            return headings
+        earlier.append(last)
+        numbered[name] = f"{block[1]}{len(earlier)}"
+    # Beside single trials of the same phase, blocks are their means.
+    single = {_stem(text) for name, text in headings.items() if name not in found}
+    return headings | {name: text * (_stem(text) not in single) for name, text in numbered.items()}
+
+
+def _fields(heading: str, signed: bool, worded: bool) -> Fields:
+    """Read "Ext 3", "ext_trial_3" or "3"; if `signed`, "Test CS- 3"; if `worded`, "Test tone 3"."""
     if not (match := _NUMBERED.fullmatch(heading)):
         return {}
     fields, stem = {"trial": match[2]}, match[1]
     if signed and (cue := re.search(r"(?i)(cs[+-])[ _.#]*$", stem)):
         fields["cues"], stem = cue[1].upper(), stem[: cue.start()]
-    elif signed:
+    elif worded and (cue := _CUE.search(stem.rstrip(_BREAKS))):
+        fields["cues"], stem = cue[1], stem[: cue.start()]
+    elif signed or worded:
         fields["cues"] = "CS"
     if phase := _NOT_A_PHASE.sub("", stem.rstrip(_BREAKS)).rstrip(_BREAKS):
         fields["phase"] = phase

@@ -20,6 +20,9 @@ _NEEDED = (
     "phase, trial, response) or a row for each animal (subject, group, ext 1, ext 2, ...), with "
     "the group on every row. Motion traces must be scored first. See docs/data.md."
 )
+_OF_AN_ANIMAL = re.compile(
+    r"sex|gender|strain|genotype|treatment|drug|condition|cohort|squad|batch|cage|litter|experiment"
+)
 _DATE = r"(?<!\d)(\d{2,4}[-._]\d\d[-._]\d{2,4}|\d{6}|\d{8})(?!\d)"
 
 
@@ -56,7 +59,9 @@ def gather(books: Sequence[Sequence[Sheet]], options: Options) -> Rows:
         columns |= {name: table.need(name, option) for option, name in asked}
         if not exported:
             used = {*ROLES, *columns.values(), *map(table.headed, joined)}
-            unused += [text for name, text in table.headings.items() if text and name not in used]
+            spare = {name: t for name, t in table.headings.items() if t and name not in used}
+            _refuse_namesakes(table, spare, [*dict.fromkeys(columns.values())])
+            unused += spare.values()
         kept = {*ROLES, *columns.values(), ROW, wide.HEADING}
         table.frame = table.frame.select(name for name in table.frame.columns if name in kept)
         table.frame = table.frame.with_columns(pl.lit(len(tables), pl.UInt16).alias(SOURCE))
@@ -170,6 +175,25 @@ def _complete(table: Table, label: str, options: Options, notes: list[str]) -> N
     for role, heading in table.headings.items():
         if role in ("subject", "response") and key(heading) != role and role not in options.columns:
             notes.append(f"Read the column {heading!r} as the {role}.")
+
+
+def _refuse_namesakes(table: Table, spare: dict[str, str], chosen: list[str]) -> None:
+    """Without trial numbers to clash, rat 1 of each sex would pass for one rat with two trials."""
+    if "trial" in table.headings or "presentation" in table.headings:
+        return
+    roles = ("subject", "group", "phase", "session", "cues", "context")
+    keys = {name for name in (*roles, *chosen) if name in table.frame.columns}
+    for name, heading in spare.items():
+        if _OF_AN_ANIMAL.fullmatch(key(heading)):
+            differs = pl.col(name) != pl.col(name).drop_nulls().first().over(keys)
+            for row, subject in table.frame.filter(differs).select(ROW, "subject").head(1).rows():
+                raise table.error(
+                    row,
+                    f"{listed([subject or ''])} has another {heading!r} than in an earlier row of "
+                    f'the same phase. If it is another animal, add "--factor {heading}" or '
+                    f'"--column subject={table.headings["subject"]}+{heading}". If it is the same, '
+                    f'add "--column context={heading}" or a trial column.',
+                )
 
 
 def _labels(sheets: Sequence[Sheet]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Reading the scores, and settling what they measure."""
+"""Reading the `response` column, and settling what it measures."""
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from vlab.data.rows import SOURCE, Rows, is_blank, numbers
 _OVERSHOOT = 1.1
 
 
-def read_scores(rows: Rows, options: Options, measure: str | None) -> str:
+def read_responses(rows: Rows, options: Options, measure: str | None) -> str:
     """Turn `response` into percent freezing or the suppression ratio, and name the measure.
 
     `measure` is a protocol's, and yields to the user's.
@@ -40,7 +40,7 @@ def read_scores(rows: Rows, options: Options, measure: str | None) -> str:
     return said or "freezing"
 
 
-def note_scores(rows: Rows) -> None:
+def note_responses(rows: Rows) -> None:
     """Count the blank scores and those above 100, among the trials that are kept."""
     blank = pl.col("response").is_null()
     frame = rows.frame.filter(~pl.col("excluded")) if rows.has("excluded") else rows.frame

@@ -1,4 +1,4 @@
-"""A score for each animal, written as "test - extinction:21..24"."""
+"""Reading `--score`: a score for each animal, written as "test - extinction:21..24"."""
 
 import re
 
