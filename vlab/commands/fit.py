@@ -10,7 +10,7 @@ import numpy as np
 
 from vlab import reading
 from vlab.commands.setup import Brains, find_protocol
-from vlab.data.read import Data, Source, read_data
+from vlab.data.read import Source, read_data
 from vlab.design.protocol import Protocol
 from vlab.design.read import ProtocolLike
 from vlab.fitting import recovery, tables
@@ -25,7 +25,7 @@ from vlab.workers import Progress, cores, in_order
 
 
 def fit(
-    data: Source | Data,
+    data: Source,
     brains: Brains = None,
     *,
     protocol: ProtocolLike | Sequence[ProtocolLike] | None = None,
@@ -69,10 +69,7 @@ def fit(
     }
     cores(jobs)
     designs = _protocols(protocol)
-    if not isinstance(data, Data):
-        if designs and designs[0].measure != "freezing":
-            options = {**options, "measure": options.get("measure") or designs[0].measure}
-        data = read_data(data, **options)
+    data = read_data(data, protocol=designs[0] if designs else None, **options)
     problem = pose(data, designs, brains, free, set, settings["seed"])
     if out is False or out is None:
         return _solve(problem, settings, jobs, progress)
@@ -115,7 +112,13 @@ def _solve(problem: Problem, settings: dict[str, Any], jobs: int, progress: Prog
         ]
     )
 
-    notes = list(problem.notes)
+    notes = problem.notes + [
+        f"{each.name}: other random draws of this brain move its log likelihood by about "
+        f"{each.jitter:.1f}, so its fit is partly luck and its intervals are rough. If it has "
+        f"particles, raise them with --set {each.name}.particles=N."
+        for each in fitted
+        if each.jitter > 0.5
+    ]
     if settings["folds"] and not folds:
         notes.append("Cross-validation needs three animals or more.")
     about = f"Fitted to {problem.name} ({animals} animals)."

@@ -73,13 +73,13 @@ def _series(
     axes: Axes, rows: pl.DataFrame, shift: float, style: dict[str, Any], half: float
 ) -> None:
     x, mean, error, fitted = rows.select("presentation", "response", "sem", "fitted").to_numpy().T
-    colour = style["color"]
+    colour, points, lines = style["color"], dict(style, linestyle=""), dict(style, marker="")
     axes.vlines(x + shift, mean - error, mean + error, color=colour, linewidth=0.7, alpha=0.6)
-    axes.plot(x + shift, mean, **style | {"linestyle": ""}, markeredgewidth=0, alpha=0.75)
+    axes.plot(x + shift, mean, **points, markeredgewidth=0, alpha=0.75)
     for run in np.split(np.arange(len(x)), np.flatnonzero(np.diff(x) > 1) + 1):
         ends = x[run] + ([-half, half] if len(run) == 1 else 0)  # a lone trial gets a dash
         line = np.broadcast_to(fitted[run], ends.shape)
-        axes.plot(ends + shift, line, **style | {"marker": ""}, linewidth=1.4, zorder=3)
+        axes.plot(ends + shift, line, **lines, linewidth=1.4, zorder=3)
 
 
 def profile_figure(profiles: pl.DataFrame, fits: pl.DataFrame, drop: float) -> Figure:

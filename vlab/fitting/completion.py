@@ -78,7 +78,7 @@ def _alone(rows: pl.DataFrame, place: Place) -> Whole:
             "trials as rows with blank scores, or give --protocol."
         )
     if (rows["cues"] == "").all():
-        rows = rows.with_columns(cues=pl.lit("cue"))
+        rows = rows.with_columns(cues=pl.lit("CS"))
         notes.append("The data name no cue, so every trial is taken to present the same one.")
     contexts = rows["context"].unique(maintain_order=True).to_list()
     if "" in contexts and len(contexts) > 1:
@@ -110,6 +110,8 @@ class _Merger:
     ) -> None:
         self.protocols, self.seed, self.place = protocols, seed, place
         self.told = [key for key in ("cues", "context") if (rows[key] != "").any()]
+        if not any(protocol.contexts for protocol in protocols) and rows["context"].n_unique() == 1:
+            self.told = [key for key in self.told if key != "context"]
         self.sizes = Counter(rows.select(ANIMAL).unique()["group"])
         self.notes: dict[str, None] = {}
         self._plans: dict[tuple[int, str], Iterator[pl.DataFrame]] = {}
@@ -180,11 +182,8 @@ class _Merger:
         self, rows: list[Row], slots: list[Row], protocol: Protocol, clocked: bool
     ) -> None:
         """Place rows in a phase of fixed order: by trial, or else by presentation of their cues."""
-        by_trial = [slots[row["trial"] - 1] for row in rows if 0 < row["trial"] <= len(slots)]
-        ways = (
-            [slots] if len(rows) == len(slots) else [by_trial, self._by_presentation(rows, slots)]
-        )
-        for way in ways:
+        ways = [self._by_trial(rows, slots), self._by_presentation(rows, slots)]
+        for way in [slots] if len(rows) == len(slots) else ways:
             if len(way) == len(rows) and all(map(self._alike, rows, way)):
                 break
         else:
@@ -192,16 +191,33 @@ class _Merger:
         if len(rows) < len(slots) and rows[-1]["trial"] == len(rows):
             self.notes[
                 f"The data have {len(rows)} of the {len(slots)} trials of {slots[0]['phase']!r}, "
-                "taken as the first. If they are later trials, number them so."
+                "taken as the first (of each session and cue). If they are later, number them so."
             ] = None
         for row, slot in zip(rows, way, strict=True):
             self._copy(row, slot, clocked)
 
+    def _by_trial(self, rows: list[Row], slots: list[Row]) -> list[Row]:
+        """The reader counts on from a session's last row, though its later trials may have none."""
+        places = [row["trial"] - 1 for row in rows]
+        length = len(slots) // slots[-1]["session"]
+        if length < len(slots) and any(
+            row["session"] > place // length + 1 for row, place in zip(rows, places, strict=True)
+        ):
+            ends = {row["session"]: row["trial"] for row in rows}
+            for index, row in enumerate(rows):
+                counted = max((end for s, end in ends.items() if s < row["session"]), default=0)
+                places[index] += (row["session"] - 1) * length - counted
+        return [slots[place] for place in sorted(set(places)) if 0 <= place < len(slots)]
+
     def _by_presentation(self, rows: list[Row], slots: list[Row]) -> list[Row]:
-        places = {(self._scene(slot), slot["presentation"]): slot for slot in slots}
-        counted = rows[-1]["trial"] == len(rows)  # otherwise the trials' numbers were meant
-        keys = [(self._scene(row), row["presentation"]) for row in rows if counted]
-        return [places[key] for key in keys if key in places]
+        if rows[-1]["trial"] != len(rows):  # then the trials' numbers were meant
+            return []
+        waiting: dict[Any, list[Row]] = {}
+        for slot in reversed(slots):
+            session = slot["session"] if rows[-1]["session"] > 1 else 1
+            waiting.setdefault((session, self._scene(slot)), []).append(slot)
+        queues = (waiting.get((row["session"], self._scene(row))) for row in rows)
+        return [queue.pop() for queue in queues if queue]
 
     def _reorder(
         self, rows: list[Row], slots: list[Row], protocol: Protocol, clocked: bool
@@ -217,8 +233,6 @@ class _Merger:
             f"{len(slots)} trials, in order, with `cues`, `context` and `us` where they vary and "
             "a blank for no score."
         )
-        if [row["trial"] for row in rows] != list(range(1, len(rows) + 1)):
-            raise unknown
         if len(rows) < len(slots):
             raise unknown
         if len(rows) > len(slots):

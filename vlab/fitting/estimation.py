@@ -40,6 +40,7 @@ class Estimate(NamedTuple):
     predictions: Array  # by cell
     line: Array
     profiles: dict[str, tuple[Array, Array]]  # by parameter: values, and log likelihoods
+    jitter: float = 0.0  # how far other random keys move the log likelihood (root mean square)
 
     def bic(self, scores: int) -> float:
         return self.size * math.log(scores) - 2 * self.log_likelihood
@@ -96,7 +97,16 @@ def estimate(replay: Replay, likelihood: Likelihood, starts: int, intervals: boo
             axis.name: (axis.value(profiles[axis.name].places), profiles[axis.name].heights)
             for axis in axes[: len(profiles)]
         },
+        _jitter(surface, best),
     )
+
+
+def _jitter(surface: Surface, best: Visit) -> float:
+    replay, heights = surface.replay, []
+    for other in range(1, 5):
+        predictions = attrs.evolve(replay, seed=replay.seed + other)(best.point[None])[0]
+        heights.append(surface.likelihood.peak(predictions, best.peak.line).height)
+    return float(np.sqrt(np.mean((np.array(heights) - best.height) ** 2)))
 
 
 def baseline(likelihood: Likelihood) -> Estimate:

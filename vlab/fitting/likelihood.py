@@ -85,8 +85,9 @@ class Likelihood:
             return self.flat._replace(height=-np.inf)
         if np.ptp(p) < 1e-9:
             return self.flat
-        cold = start is None or start is self.flat.line
-        peak = self._newton(p, self._guess(p) if cold else start, 1e-9 if exact else _ROUGH)
+        if start is None or start is self.flat.line:
+            start = self._guess(p)
+        peak = self._newton(p, start, 1e-9 if exact else _ROUGH)
         rises = (_WEIGHTS @ peak.line)[2] > 0  # the response may not fall as the prediction grows
         return peak if rises and peak.height > self.flat.height else self.flat
 
@@ -142,8 +143,9 @@ class Likelihood:
 
     def _step(self, line: Array, slope: Array, curvature: Array) -> Array:
         """Take Newton's step uphill. A coordinate that would cross its limit stops there."""
-        least, most = self.lower - line, self.upper - line
+        least, most = np.minimum(self.lower - line, 0), np.maximum(self.upper - line, 0)
         least[0], most[0] = max(least[0], -line[0] / 2), min(most[0], 3 * line[0])
+        least[3] = max(least[3], -0.7 * line[3])  # at t = 0 it would stay, peak or not
         free = ~(((least >= 0) & (slope <= 0)) | ((most <= 0) & (slope >= 0)))
         step, scale = np.zeros(5), np.array([line[0], 1, 1, 1, 1])
         while free.any():

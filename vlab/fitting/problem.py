@@ -52,8 +52,8 @@ def pose(
     scores, cells = histories.scored["response"].to_numpy(), histories.scored["cell"].to_numpy()
     likelihood = Likelihood(MEASURES[data.measure], scores, cells.copy(), histories.starts)
     notes += whole.notes
-    if data.measure == "freezing" and (over := (scores > 100).sum()):
-        notes.append(f"Scores above 100 ({over:,} of {len(scores):,}) are fitted as 100 or more.")
+    if data.measure == "freezing" and scores.max() > 100:
+        notes.append("A score above 100 is fitted as 100, which stands for 100 or more.")
 
     agents = rats.agents(CORE if brains is None else brains, settings)
     axes, replays = free_axes(agents, free, settings, histories.world), []
@@ -72,7 +72,7 @@ def pose(
         replays.append(Replay(attrs.evolve(agent, varying={}), axes[agent.name], histories, seed))
         replays[-1].check()
     document = {
-        "data": data.name,
+        "data": {"name": data.name, **data.settings},
         "measure": data.measure,
         "animals": len(histories.starts) - 1,
         "scores": len(scores),
@@ -101,6 +101,11 @@ def _check(data: Data, protocols: Sequence[Protocol], place: Place) -> None:
             f"comes to {size:,} trials, and a fit takes at most {MOST_TRIALS:,}. Fit fewer animals."
         )
     for protocol in protocols:
+        if protocol.measure != protocols[0].measure:
+            raise VlabError(
+                f"{protocol.name}: measures {protocol.measure}, and {protocols[0].name} does not. "
+                "Fit each experiment by itself."
+            )
         if protocol.procedure:
             raise VlabError(
                 f"{protocol.name}: a Python procedure chooses its trials as it goes, so it cannot "

@@ -57,18 +57,28 @@ class Surface:
 
 
 def maximise(surface: Surface, starts: int) -> Visit:
-    """Scan the cube, climb from the best points that lie apart, and scan each axis from the top."""
+    """Scan the cube and climb from its best points, then scan each axis through the top.
+
+    Where predictions jump, narrow peaks hide between the points, so ever smaller cubes around the
+    top get the same treatment.
+    """
     size, axes = surface.size, surface.replay.axes
     own = np.array([[axis.place(axis.start) for axis in axes]])
-    scanned = surface.visit([(np.vstack([own, _spread(size, surface.replay.seed)]), None)])[0]
+    best = surface.visit([(own, None)])[0][0]
     if not size:
-        return surface.polished(scanned[0])
-    chosen: list[Visit] = []
-    for visit in sorted(scanned, key=lambda visit: -visit.height):
-        apart = all(np.abs(visit.point - other.point).max() > 0.15 for other in chosen)
-        if not chosen or (apart and len(chosen) < starts and np.isfinite(visit.height)):
-            chosen.append(visit)
-    best = highest([scanned[0], *climb(surface, chosen, range(size), 1 / 16, chosen[0].height)])
+        return surface.polished(best)
+    spread = _spread(size, surface.replay.seed)
+    for width in (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16):
+        if width == 1 / 2 and not _jumps(surface.replay, best.point):
+            break
+        corner = (best.point - width / 2).clip(0, 1 - width)
+        scanned = surface.visit([(corner + width * spread, best if width < 1 else None)])[0]
+        chosen: list[Visit] = []
+        for visit in sorted([best, *scanned], key=lambda visit: -visit.height):
+            gaps = (np.abs(visit.point - other.point).max() for other in chosen)
+            if len(chosen) < starts and all(gap > 0.15 * width for gap in gaps):
+                chosen.append(visit)
+        best = highest([best, *climb(surface, chosen, range(size), width / 16, chosen[0].height)])
     for _ in range(5 * (size > 1)):
         lines = [(along(best.point, k, np.linspace(0, 1, 25)), best) for k in range(size)]
         found = highest([best, *itertools.chain(*surface.visit(lines))])
@@ -76,6 +86,16 @@ def maximise(surface: Surface, starts: int) -> Visit:
             break
         best = climb(surface, [found], range(size), 1 / 32)[0]
     return surface.polished(best)
+
+
+def _jumps(replay: Replay, point: Array) -> bool:
+    """Tell whether predictions change by fits and starts along an axis, near a point."""
+    for axis, place in enumerate(point.clip(0.1, 0.9)):
+        found = replay(along(point, axis, place + np.linspace(-0.1, 0.1, 21))).clip(0, 1)
+        slope, bend = (np.abs(np.diff(found, order, axis=0)).max() for order in (1, 2))
+        if bend > 0.6 * slope + 1e-9:
+            return True
+    return False
 
 
 def climb(

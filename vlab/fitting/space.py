@@ -17,15 +17,15 @@ from vlab.reading import Place
 MOST_FREE = 8
 _NUMERIC = ("number", "integer", "per_stimulus")
 _EDGE = 1e-4  # how near the search comes to an end that a parameter may not take
-_WIDE = 1000  # an endless range is searched to this many times the default
+_WIDE = 1000  # a vast range is searched to this many times the default
 
 
 @frozen
 class Axis:
     """One free parameter, searched from `low` to `high`. `start` is the agent's own value.
 
-    The scale is finer towards both ends of a declared range, and logarithmic where that has no
-    end: `unit` is then the size below which it turns linear, around `zero`.
+    The scale is finer towards both ends of a declared range, and logarithmic where that is vast
+    or endless: `unit` is then the size below which it turns linear, around `zero`.
     """
 
     name: str
@@ -137,14 +137,13 @@ def _searched(name: str, declared: Declaration, start: float, whole: bool) -> Ax
     if not declared.about and default:  # a plain field declares no range, so it keeps its sign
         low, high = (0, high) if default > 0 else (low, 0)
     opens = [not (declared.about and declared.allows(end)) for end in (low, high)]
-    if math.isfinite(low) and math.isfinite(high):
-        edge = 1 if whole else _EDGE * (high - low)
-        return Axis(name, low + edge * opens[0], high - edge * opens[1], start, whole)
     zero = next((end for end in (low, high) if math.isfinite(end)), 0.0)
     size = abs(default - zero) or 1.0
+    if high - low <= max(100 * size, 1):
+        edge = 1 if whole else _EDGE * (high - low)
+        return Axis(name, low + edge * opens[0], high - edge * opens[1], start, whole)
     unit, reach = (1.0, 10 * size) if whole else (size / _WIDE, size * _WIDE)
-    low = low + unit * opens[0] if math.isfinite(low) else zero - reach
-    high = high - unit * opens[1] if math.isfinite(high) else zero + reach
+    low, high = max(low + unit * opens[0], zero - reach), min(high - unit * opens[1], zero + reach)
     return Axis(name, low, high, start, whole, zero, unit)
 
 
