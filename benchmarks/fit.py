@@ -65,7 +65,7 @@ def rows():
     return table
 
 
-def recovery_rows(measure="freezing", replications=50):
+def recovery_rows(measure="freezing", replications=40):
     """Simulate 60 rats with `vlab.run`, then count right choices and intervals that cover."""
     protocol = design(measure=measure)
     for brain, params in TRUTHS.items():

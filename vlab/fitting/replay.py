@@ -18,6 +18,8 @@ from vlab.lab.schedule import steps
 from vlab.rats.agent import Agent, with_values
 from vlab.units import ADULT_AGE, DAY
 
+_REMEMBERED = 2_000_000  # predictions
+
 
 @attrs.frozen(eq=False)
 class Replay:
@@ -28,12 +30,26 @@ class Replay:
     histories: Histories
     seed: int
     beat: Callable[[], None] | None = None  # called at each pass, so that a caller can cancel
+    _known: dict[bytes, Array] = attrs.field(factory=dict, init=False)
 
     def __call__(self, points: Array) -> Array:
         """Predict each cell at each point of the unit cube, as (points, cells).
 
-        A point that the brain refuses, or at which it diverges, gets NaN.
+        A point that the brain refuses, or at which it diverges, gets NaN. The first points are
+        remembered, since every fold of a cross-validation scans the same ones.
         """
+        keys = [point.tobytes() for point in points]
+        new = [index for index, key in enumerate(keys) if key not in self._known]
+        found = (
+            {keys[i]: row for i, row in zip(new, self._fresh(points[new]), strict=True)}
+            if new
+            else {}
+        )
+        if len(self._known) * len(self.histories.cells[0]) < _REMEMBERED:
+            self._known.update(found)
+        return np.array([found[key] if key in found else self._known[key] for key in keys])
+
+    def _fresh(self, points: Array) -> Array:
         if self.beat:
             self.beat()
         try:
@@ -42,7 +58,7 @@ class Replay:
         except VlabError:
             if len(points) == 1:
                 return np.full((1, len(self.histories.cells[0])), np.nan)
-        return np.vstack([self(half) for half in np.array_split(points, 2)])
+        return np.vstack([self._fresh(half) for half in np.array_split(points, 2)])
 
     def check(self) -> None:
         """Run the agent as it was given, so that a broken brain is an error and not a bad fit."""

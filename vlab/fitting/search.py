@@ -71,7 +71,7 @@ def maximise(surface: Surface, starts: int) -> Visit:
     for width in (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16):
         if width == 1 / 2 and not _jumps(surface.replay, best.point):
             break
-        corner = (best.point - width / 2).clip(0, 1 - width)
+        corner = (_snapped(best.point, width / 4) - width / 2).clip(0, 1 - width)
         scanned = surface.visit([(corner + width * spread, best if width < 1 else None)])[0]
         chosen: list[Visit] = []
         for visit in sorted([best, *scanned], key=lambda visit: -visit.height):
@@ -89,13 +89,18 @@ def maximise(surface: Surface, starts: int) -> Visit:
 
 
 def _jumps(replay: Replay, point: Array) -> bool:
-    """Tell whether predictions change by fits and starts along an axis, near a point."""
-    for axis, place in enumerate(point.clip(0.1, 0.9)):
-        found = replay(along(point, axis, place + np.linspace(-0.1, 0.1, 21))).clip(0, 1)
-        slope, bend = (np.abs(np.diff(found, order, axis=0)).max() for order in (1, 2))
-        if bend > 0.6 * slope + 1e-9:
+    """Tell whether predictions jump near a point, by more than a particle filter's noise."""
+    for axis, place in enumerate(_snapped(point, 1 / 32).clip(1 / 8, 7 / 8)):
+        found = replay(along(point, axis, place + np.arange(-8, 9) / 64)).clip(0, 1)
+        slope, bend = (np.sqrt((np.diff(found, n, axis=0) ** 2).mean(axis=1)).max() for n in (1, 2))
+        if bend > max(0.6 * slope, 0.01):
             return True
     return False
+
+
+def _snapped(point: Array, step: float) -> Array:
+    """Round to a grid, so that searches with like tops ask for the same predictions."""
+    return np.round(point / step) * step
 
 
 def climb(
@@ -109,7 +114,7 @@ def climb(
 
     A climber looks around it at its radius, which copes with steps, and then towards the top of
     the parabola through what it saw, which follows ridges. Its radius shrinks as its moves do.
-    One that is far below `goal` and hardly rising gives up.
+    One that is far below `goal` and hardly rising gives up, as does one on another's heels.
     """
     best, size = list(starts), len(moving)
     stencil, slopes = _stencil(size)
@@ -138,7 +143,12 @@ def climb(
                 best[i] = top
             radii[i] = radii[i] / 4 if gain < TIE else min(max(moved / 2, radii[i] / 4), radii[i])
             hopeless = radii[i] < radius / 5 and goal - top.height > 3 + 20 * gain
-            if hopeless or (gain < TIE and (level or radii[i] < 5e-4)):
+            following = len(moving) == surface.size and any(
+                other.height > top.height and np.abs(other.point - top.point).max() < radii[i] / 2
+                for other in best
+                if other is not best[i]
+            )
+            if hopeless or following or (gain < TIE and (level or radii[i] < 5e-4)):
                 del radii[i]
     return best
 
