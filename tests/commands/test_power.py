@@ -165,11 +165,11 @@ def test_the_command_calibrates_from_a_pilot_and_saves_what_repeats_it(tmp_path,
         vlab.power(design(measure="suppression"), "rw", pilot=pilot)
 
 
-def test_set_comes_before_the_pilot():
+def test_set_overrides_the_pilot():
     pilot = vlab.run("renewal", vlab.brain("rw", response={"within_sd": 40})).trials
     settings = iter(["rw.response.between_sd=15", "rw.response.ceiling=90"])
     found = vlab.power("renewal", "rw", subjects=4, replications=2, pilot=pilot, set=settings)
     response = found.record.agents[0]["response"]
     assert (response["between_sd"], response["ceiling"]) == (15, 90)
     assert response["within_sd"] == approx(40, abs=4)
-    assert any("--set comes before the pilot" in note for note in found.record.notes)
+    assert any("--set overrides the pilot" in note for note in found.record.notes)

@@ -86,3 +86,9 @@ def test_namesakes_do_not_merge_into_one_animal_for_want_of_a_trial_column(files
     for option in ({"factors": "Sex"}, {"columns": "subject=rat+Sex"}):
         assert files.read(text, **option).trials.n_unique(["group", "subject"]) == 4
     assert column(files.read(text.replace("F", "M")), "response") == [10, 30, 20, 40]
+
+
+def test_crossed_groups_are_in_the_order_of_their_levels(files):
+    text = "rat,drug,sex,freezing\n1,sal,M,10\n2,mus,M,20\n3,mus,F,30\n4,sal,F,40\n"
+    data = files.read(text, factors="drug,sex")
+    assert column(data, "group") == ["sal/M", "sal/F", "mus/M", "mus/F"]

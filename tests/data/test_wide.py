@@ -16,6 +16,7 @@ ROWS = "a,sham,10,20,30\nb,hpc,40,,60\n"
         "rat,group,ext 1 (%),ext 2 (%),test 1 (% freezing)",
         "rat,group,ext_1_freezing,ext_2_freezing,test_1_freezing",
         "rat,group,ext 1-5,ext 6-10,test 1-2",
+        "rat,group,ext_1_5,ext_6_10,test_1_2",
         ",,ext,,test\nrat,group,Trials 1–5,Trials 6–10,Trial 1",
         ",,ext,,test\nrat,group,Tone 1,Tone 2,Tone 1",
         "A title\n,,ext,ext,test\nrat,group,1,2,1",
@@ -107,6 +108,21 @@ def test_a_number_before_a_dash_may_belong_to_the_phase(files):
     assert column(data, "phase", "response")[:3] == [("ext1", 10), ("ext1", 20), ("ext2", 30)]
 
 
+def test_blocks_are_numbered_by_their_trials_and_not_their_columns(files):
+    data = files.read("rat,group,ext 6-10,ext 1-5,ext 11-15\n" + ROWS)
+    assert column(data, "response")[:3] == [20, 10, 30]
+
+
 def test_blocks_start_again_under_each_phase(files):
     data = files.read(",,ext,,test\nrat,group,1-5,6-10,1-5\n" + ROWS)
     assert column(data, "phase", "trial")[:3] == [("ext", 1), ("ext", 2), ("test", 1)]
+
+
+def test_each_group_may_have_its_own_sheet(files):
+    book = files.workbook(sham="rat,t1,t2\n1,10,20", hpc="rat,t1,t2\n1,30,40")
+    assert "--sheet-names '{group}'" in files.refusal(book)
+    data = read_data(book, sheet_names="{group}")
+    assert column(data, "group", "phase", "response")[1:3] == [
+        ("sham", "data", 20),
+        ("hpc", "data", 30),
+    ]

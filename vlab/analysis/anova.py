@@ -145,7 +145,7 @@ class _Analysis:
         return {"group": len(groups)}, [note]
 
     def _named(self, groups: Index) -> str:
-        return wording.listed(
+        return wording.first_few(
             [
                 "/".join(self.names[f][i] for f, i in zip(self.factors, levels, strict=True))
                 for levels in zip(*np.unravel_index(groups, self.levels), strict=True)

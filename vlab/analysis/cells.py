@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vlab.analysis.chunks import Index, compact
-from vlab.analysis.wording import listed
+from vlab.analysis.wording import first_few
 from vlab.brains.interface import Array
 
 
@@ -53,11 +53,13 @@ def choose_cells(
     ]
     notes, shared = [], _shared(rows, kind)
     if pooled := not len(shared):
-        notes.append(f"Animals had different cues ({listed(names)}), so each is scored on its own.")
+        notes.append(
+            f"Animals had different cues ({first_few(names)}), so each is scored on its own."
+        )
         shared, kind = np.zeros(1, np.intp), np.zeros_like(kind)
     elif len(shared) < len(kinds):
         dropped = [name for index, name in enumerate(names) if index not in shared]
-        notes.append(f"Cues that not every group had are left out: {listed(dropped)}.")
+        notes.append(f"Cues that not every group had are left out: {first_few(dropped)}.")
     span = int(rows.time.max()) + 2  # the last stands for any later time
     steps, note = _steps(rows, kind, shared, time, span)
     count = int(steps.max()) + 1

@@ -8,7 +8,7 @@ ONE_ANIMAL = "undefined: only one animal in a group"
 _MOST = 6
 
 
-def listed(names: Sequence[str]) -> str:
+def first_few(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST:,} more" if len(names) > _MOST else ""
     return ", ".join(names[:_MOST]) + more
 

@@ -55,7 +55,10 @@ def command(
     terminal.say("Mean ± SEM (n) of the animals' own means")
     terminal.show(*tables.means_table(analysis.means(), trials, measure))
     if analysis.stats()["brain"].n_unique() == 1:
-        terminal.show(*statistics.anova_table(analysis.stats()))
+        for rows in analysis.stats().partition_by("phase"):
+            terminal.show(*statistics.anova_table(rows))
+            for note in statistics.anova_notes(rows):
+                terminal.say(f"{note}\n")
     if len(analysis.claim_tests()):
         terminal.show(*statistics.tests_table(analysis.claim_tests()))
     if analysis.scored:

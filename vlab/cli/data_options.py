@@ -67,6 +67,9 @@ class DataOptions:
     file_names: Annotated[
         str | None, Parameter(help="What the files' names say, such as '{group} {phase}'.")
     ] = None
+    sheet_names: Annotated[
+        str | None, Parameter(help="Take columns from each sheet's name, as in '{group}'.")
+    ] = None
     components: Annotated[
         list[str] | None,
         _many("--component", "VideoFreeze components to read: 'tone*'. May be repeated."),

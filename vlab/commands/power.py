@@ -133,7 +133,7 @@ def _calibrated(
     for agent in agents:
         own, theirs = attrs.asdict(agent.response), attrs.asdict(piloted[agent.name].response)
         if changed := [f"{key} = {own[key]:g}" for key in own if own[key] != theirs[key]]:
-            notes.append(f"For {agent.name}, --set comes before the pilot: {', '.join(changed)}.")
+            notes.append(f"For {agent.name}, --set overrides the pilot: {', '.join(changed)}.")
     return Setup(setup.protocol, agents, (*setup.notes, *notes, *data.notes))
 
 

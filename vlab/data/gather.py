@@ -31,7 +31,7 @@ def gather(books: Sequence[Sequence[Sheet]], options: Options) -> Rows:
     notes: list[str] = []
     found = [each for book in books for each in _with_headers(book, options, notes)]
     animals = options.animals and read_animals(options.animals, options, notes)
-    labels = _labels([sheet for sheet, _, _ in found])
+    labels = _labels([sheet for sheet, _, _ in found], by_tab=not options.sheet_names)
     asked = [("--factor", name) for name in options.factors]
     asked += [("--where", condition.column) for condition in options.where]
     asked += [("--rename", renaming.column) for renaming in options.rename]
@@ -44,7 +44,8 @@ def gather(books: Sequence[Sequence[Sheet]], options: Options) -> Rows:
             raise sheet.place.error("has a header and no rows under it. Is it the right file?")
         if exported := videofreeze.is_header(headings):
             videofreeze.keep_cues(table, options, notes)
-        _add_name_fields(table, sheet, options)
+        _add_name_fields(table, sheet.stem, options.file_names, "--file-names", options)
+        _add_name_fields(table, sheet.tab, options.sheet_names, "--sheet-names", options)
         if not exported and "response" not in table.headings:
             scores = wide.score_columns(table.headings, options)
             widened += [table.headings[name] for name in scores]
@@ -93,7 +94,8 @@ def _with_headers(
     if len(found) > 1 and not options.sheet:
         raise VlabError(
             f"{book[0].place.file}: has scores in the sheets {listed(s.tab for s, _, _ in found)}. "
-            "Choose with --sheet, which may be repeated; --sheet '*' reads them all."
+            "Choose with --sheet, which may be repeated; --sheet '*' reads them all. If each is a "
+            "group, add --sheet-names '{group}'."
         )
     if skipped := [sheet.tab for sheet in faults if len(sheet.cells)]:
         notes.append(f"Found no table of scores in the sheets {listed(skipped)}.")
@@ -139,16 +141,19 @@ def _unreadable(sheet: Sheet, options: Options) -> VlabError:
     )
 
 
-def _add_name_fields(table: Table, sheet: Sheet, options: Options) -> None:
-    if not options.file_names:
+def _add_name_fields(
+    table: Table, label: str, pattern: str | None, option: str, options: Options
+) -> None:
+    """Take columns from the name of a file or sheet."""
+    if not pattern:
         return
-    regex, fields = compile_pattern(options.file_names, Place("--file-names"))
-    if not (match := regex.fullmatch(tidy(sheet.stem))):
-        raise sheet.place.error(
-            f"its name does not fit --file-names {listed([options.file_names])}. Change the "
-            "pattern, which stands for the name without its ending."
+    regex, fields = compile_pattern(pattern, Place(option))
+    if not (match := regex.fullmatch(tidy(label))):
+        raise table.place.error(
+            f"its name does not fit {option} {listed([pattern])}. Change the pattern, which "
+            f"stands for {listed([label])}."
         )
-    names = name_columns(fields, options, sheet.place)
+    names = name_columns(fields, options, table.place)
     for name, field, value in zip(names, fields, match.groups(), strict=True):
         table.put(key(field) if key(field) in ROLES else name, pl.lit(value), field)
 
@@ -196,12 +201,10 @@ def _refuse_namesakes(table: Table, spare: dict[str, str], chosen: list[str]) ->
                 )
 
 
-def _labels(sheets: Sequence[Sheet]) -> list[str]:
+def _labels(sheets: Sequence[Sheet], by_tab: bool) -> list[str]:
     """Name a phase after its sheet, or its file without date, batch numbers or a shared ending."""
-    tabs = len({sheet.tab for sheet in sheets}) > 1 and len({s.place.file for s in sheets}) < len(
-        sheets
-    )
-    if tabs:
+    files, tabs = {s.place.file for s in sheets}, {s.tab for s in sheets}
+    if by_tab and len(tabs) > 1 and len(files) < len(sheets):
         return [sheet.tab for sheet in sheets]
     stems = [
         re.sub(_DATE, "", tidy(sheet.stem), count=1).strip(" _-.") or sheet.stem for sheet in sheets

@@ -14,8 +14,7 @@ from vlab.design import limits
 from vlab.design.protocol import Protocol
 from vlab.reading import MAX_NAME
 
-OBSERVED = "observed"
-_DEFAULTS = {"brain": OBSERVED, "group": "all", "cues": "", "context": ""}
+_DEFAULTS = {"brain": "observed", "group": "all", "cues": "", "context": ""}
 _MOST = {"brain": limits.GROUPS, "phase": limits.PHASES, "subject": data_limits.ROWS}
 _MOST |= dict.fromkeys(("cues", "context"), data_limits.STIMULI)
 _TAKEN = {*ROLES, "animal", "n", "sem"}
@@ -82,6 +81,13 @@ def cross(rows: Rows, options: Options, known: Mapping[str, Sequence[str]]) -> d
     rows.put("group", pl.concat_str(factors.values(), separator="/"))
     _check_count(rows, "group")
     return factors
+
+
+def crossed_order(rows: Rows, factors: Mapping[str, str]) -> list[str]:
+    """List the groups as a protocol would, with the last factor changing fastest."""
+    firsts = [pl.col("_index").min().over(column) for column in factors.values()]
+    groups = rows.frame.group_by("group", *factors.values()).agg(pl.col("_index").min())
+    return groups.sort(firsts)["group"].to_list()
 
 
 def note_strays(rows: Rows) -> None:

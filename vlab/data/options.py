@@ -55,6 +55,7 @@ class Options:
     groups: tuple[str, ...]
     headings: tuple[str, ...]
     file_names: str | None
+    sheet_names: str | None
     components: tuple[str, ...]
     animals: Path | None
 
@@ -75,6 +76,7 @@ class Options:
         groups: Texts = (),
         headings: Texts = (),
         file_names: str | None = None,
+        sheet_names: str | None = None,
         components: Texts = (),
         animals: str | os.PathLike[str] | None = None,
     ) -> "Options":
@@ -82,7 +84,7 @@ class Options:
             columns=_by_role(columns, "--column", "subject=ID"),
             measure=measure and reading.word(measure, Place("--measure"), MEASURES),
             units=units and reading.word(units, Place("--units"), ("percent", "proportion")),
-            sheet=_texts(sheet),
+            sheet=_texts(sheet or ["*"] * bool(sheet_names)),
             where=tuple(
                 Condition(name.rstrip("! "), _texts(values.split(",")), not name.endswith("!"))
                 for name, values in _pairs(where, "--where", "experiment=1")
@@ -95,6 +97,7 @@ class Options:
             groups=commas(groups),
             headings=_texts(headings),
             file_names=file_names or None,
+            sheet_names=sheet_names or None,
             components=commas(components),
             animals=Path(animals) if animals else None,
         )

@@ -13,7 +13,6 @@ from vlab.data import choosing, names, order, responses
 from vlab.data.details import read_details
 from vlab.data.files import ROW, Sheet, find_files, frame_sheet, read_sheets
 from vlab.data.gather import gather
-from vlab.data.names import OBSERVED as OBSERVED
 from vlab.data.options import ROLES, Options
 from vlab.data.patterns import tidy
 from vlab.data.rows import Rows
@@ -112,6 +111,8 @@ def _interpret(rows: Rows, options: Options, protocol: Protocol | None) -> Data:
     if not rows.frame["response"].count():
         raise rows.error("none of the chosen trials has a score. Change --where.")
     responses.note_responses(rows)
+    if factors and not known.get("group"):
+        known["group"] = names.crossed_order(rows, factors)
     if options.groups:
         groups, place = rows.values("group"), Place("--groups")
         known["group"] = [reading.known(name, place, "group", groups) for name in options.groups]

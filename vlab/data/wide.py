@@ -20,7 +20,7 @@ _FIELDS = ("phase", "session", "trial", "cues", "context", "us")
 _NUMBER = r"(\d{1,6})(?:\.0)?"
 _UNIT = re.compile(r"(?i)[ _]*[(\[]?(%|% ?freezing|freezing|freezing ?\(?%)[)\]]?$")
 _NUMBERED = re.compile(f"(.*?){_NUMBER}")
-_BLOCK = re.compile(r"(.*?)(\d{1,6}) ?(?:-|–|\.\.|to) ?(\d{1,6})")
+_BLOCK = re.compile(r"(.*?)(\d{1,6})( ?(?:-|–|\.\.|to) ?|[ _])(\d{1,6})")
 _LAST_WORD = r"(?i)(?:^|(?<=[\W\d_]))({})$"
 _NOT_A_PHASE = re.compile(_LAST_WORD.format("trials?|t|cs|cues?|tones?|freezing"))
 _CUE = re.compile(_LAST_WORD.format("tone|light|noise|click|clicker|buzzer|odou?r"))
@@ -127,12 +127,14 @@ def _plain(headings: dict[Key, str]) -> dict[Key, str]:
     found = {name: block for name, text in headings.items() if (block := _BLOCK.fullmatch(text))}
     lasts: dict[str, list[int]] = {}
     numbered = {}
-    for name, block in found.items():
-        earlier, first, last = lasts.setdefault(block[1], []), int(block[2]), int(block[3])
+    for name, block in sorted(found.items(), key=lambda item: int(item[1][2])):
+        earlier, first, last = lasts.setdefault(block[1], []), int(block[2]), int(block[4])
         if not (earlier[-1] if earlier else 0) < first < last:
             return headings
         earlier.append(last)
         numbered[name] = f"{block[1]}{len(earlier)}"
+    if len(found) == len(lasts) and any(block[3] in " _" for block in found.values()):
+        return headings  # without a dash, only a series shows that they are blocks
     # Beside single trials of the same phase, blocks are their means.
     single = {_stem(text) for name, text in headings.items() if name not in found}
     return headings | {name: text * (_stem(text) not in single) for name, text in numbered.items()}

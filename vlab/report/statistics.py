@@ -20,7 +20,8 @@ _ANOVA = (
 )
 _TESTS = (
     "Each claim is tested on each animal's mean response, by a t test that pairs the scores of the "
-    "same animal. A difference is positive where the claim's first side has more conditioned "
+    "same animal. Several groups on one side count equally. "
+    "A difference is positive where the claim's first side has more conditioned "
     "responding (more freezing, or a lower suppression ratio). It supports the claim if it is "
     "positive with a two-sided p below .05. A claim of sameness has two one-sided tests against "
     "the bound shown, and one that allows a tie has one. A claim of several parts needs them all."
@@ -71,7 +72,12 @@ def tests_table(tests: pl.DataFrame) -> Table:
     return Table(["claim", *["brain"] * several, "result", "test"], rows)
 
 
-def _anova(stats: pl.DataFrame) -> list[Block]:
+def anova_notes(stats: pl.DataFrame) -> list[str]:
+    """Say which trials and animals each phase's ANOVA left out or averaged."""
     noted = stats.select("phase", "note").drop_nulls().unique(maintain_order=True)
-    notes = [f"{phase}: {note}" for phase, note in noted.iter_rows()]
+    return [f"{phase}: {note}" for phase, note in noted.iter_rows()]
+
+
+def _anova(stats: pl.DataFrame) -> list[Block]:
+    notes = anova_notes(stats)
     return [anova_table(stats), *([Bullets(notes)] if notes else [])]
