@@ -1,7 +1,7 @@
 """What a fit costs, and how well it recovers simulated brains.
 
 python -m benchmarks.fit                         # the costs
-python -m benchmarks.fit recovery                # a few minutes
+python -m benchmarks.fit recovery                # about ten minutes
 python -m benchmarks.fit recovery suppression 10 # another measure, and data sets for each brain
 """
 
@@ -65,7 +65,7 @@ def rows():
     return table
 
 
-def recovery_rows(measure="freezing", replications=40):
+def recovery_rows(measure="freezing", replications=100):
     """Simulate 60 rats with `vlab.run`, then count right choices and intervals that cover."""
     protocol = design(measure=measure)
     for brain, params in TRUTHS.items():

@@ -43,7 +43,7 @@ def fit_figure(curves: pl.DataFrame, brains: Sequence[str], measure: str, title:
     note += " A lower ratio is more fear." * (measure == "suppression")
     note += " Not all series are drawn; curves.csv has them." * (len(means) < len(every))
     figure, panels = canvas.grid(
-        brains, [min(0.8 + 0.35 * np.sqrt(length), 4.2) for length in lengths],
+        brains, [min(1.1 + 0.4 * np.sqrt(length), 4.2) for length in lengths],
         title=title, keys=keys, note=note, height=1.35 if len(brains) > 1 else 1.9,
     )  # fmt: skip
     top = max(
@@ -85,7 +85,7 @@ def _series(
 def profile_figure(profiles: pl.DataFrame, fits: pl.DataFrame, drop: float) -> Figure:
     """Draw each profile where it is near its top, with the interval shaded."""
     brains = profiles.partition_by("brain", maintain_order=True)
-    note = "The best log likelihood at each value, less the maximum. The 95% interval is shaded."
+    note = "Relative to the maximum. The 95% interval is shaded."
     figure, panels = canvas.grid(
         [rows["brain"][0] for rows in brains],
         [1.9] * max(rows["parameter"].n_unique() for rows in brains),

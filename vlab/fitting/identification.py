@@ -47,8 +47,9 @@ def _response_doubts(surface: Surface, best: Visit) -> Doubts:
         ):
             found[f"response.{name}"] = AT_BOUND, "is at an end of the range searched"
     if likelihood.one_spread:
-        why = "cannot be told from the other spread without several animals with several scores"
-        found |= dict.fromkeys(("response.between_sd", "response.within_sd"), (UNIDENTIFIED, why))
+        why = "needs several animals with several scores each"
+        spreads = ["response.between_sd", *["response.within_sd"] * (len(likelihood.starts) > 2)]
+        found |= dict.fromkeys(spreads, (UNIDENTIFIED, why))
     return found
 
 

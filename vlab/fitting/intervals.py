@@ -48,7 +48,7 @@ def profile(surface: Surface, best: Visit, axis: int) -> Profile:
     inside = [visit for visit in surface.visits.values() if visit.height >= cut]
     for pick in (min, max):
         far = pick([best, *inside], key=lambda visit: visit.point[axis])
-        tops[far.point[axis]] = highest([far, tops.get(far.point[axis], far)])
+        explore([far.point[axis]], [[far]], 1 / 64)
 
     for _ in range(16):
         pairs = [
@@ -109,4 +109,9 @@ def _reach(likelihood: Likelihood, visit: Visit, drop: float) -> Array:
     slopes = np.array([values(line + 1e-6 * move) for move in moves]) - values(line)
     ways = (slopes / (np.linalg.norm(slopes, axis=0) + 1e-300)).T @ moves * np.sqrt(2 * drop)
     ends = (line + np.array([-ways, ways])).clip(likelihood.lower, likelihood.upper)
-    return np.array([[values(end)[k] for k, end in enumerate(side)] for side in ends])
+    reached = np.array([[values(end)[k] for k, end in enumerate(side)] for side in ends])
+    # The likelihood of a spread falls slowly above its peak, as a parabola in its logarithm would.
+    spread = likelihood.measure.parameters.index("between_sd")
+    if (top := reached[1, spread]) > 0:
+        reached[1, spread] += (top - values(line)[spread]) ** 2 / (2 * top)
+    return reached
