@@ -49,7 +49,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """Read a small UTF-8 file."""
     place = Place(str(path))
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.expanduser().open(encoding="utf-8-sig") as file:
             content = file.read(limit + 1)
     except OSError as error:
         raise place.error(f"cannot be read ({error.strerror}). Check the path.") from None
@@ -104,7 +104,11 @@ def text(value: Any, place: Place) -> str:
 
 def name(value: Any, place: Place) -> str:
     """Check a label. A whole number serves as one, as in a group for each age."""
-    label = str(value) if type(value) is int else " ".join(text(value, place).split())
+    label = (
+        str(value)
+        if isinstance(value, Integral) and not isinstance(value, bool)
+        else " ".join(text(value, place).split())
+    )
     if not 0 < len(label) <= MAX_NAME or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", label):
         raise place.wrong(value, f"a name of 1 to {MAX_NAME} printable characters")
     return label
@@ -193,3 +197,17 @@ def check_format(document: Any, place: Place) -> None:
         raise place.error(
             f"has format {version}, and this vlab reads up to format {FORMAT}. Upgrade vlab."
         )
+
+
+def plain(value: Any) -> Any:
+    """Copy a value into the types of JSON and TOML, so that its owner's later changes miss it."""
+    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's numbers and arrays
+    if isinstance(value, Mapping):
+        return {str(key): plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(entry) for entry in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if isinstance(value, str | int | float | None):
+        return value
+    return getattr(value, "__qualname__", None) or repr(value)

@@ -63,6 +63,7 @@ NONE = {"group": "none"}
         ([{"high": A | {"over": {"cues": "C"}}, "low": 0}], "undefined", None),
         ([{"high": AB, "low": C}, {"high": A, "low": AB}], "reversed", -0.16),
         ([{"high": C | {"inside": ["weight", "B"]}, "low": 0}], "shown", 0.16),
+        ([{"same": [C | {"inside": ["weight", "b"]}, 0]}], "undefined", None),
         ([{"high": C | {"inside": ["mood", "B"]}, "low": 0}], "undefined", None),
     ],
 )
@@ -84,3 +85,13 @@ def test_observed_means_are_correlated_in_the_measures_direction(measure, sign):
     ].to_numpy() == pytest.approx(curve)
     r = sign * stats.pearsonr(curve, values).statistic
     assert results.correlations().rows() == [("rw", pytest.approx(r), 3), ("flat", None, 3)]
+
+
+def test_pooled_groups_count_equally_whatever_their_size():
+    design = {
+        "groups": ["paired", "none"],
+        "subjects": {"paired": 1, "none": 9},
+        "phases": [{"trials": {"paired": "A+", "none": "A-"}}, {"trials": "A?"}],
+        "expect": [{"high": {}, "low": 0}],
+    }
+    assert vlab.run(design, "rw").claims()["effect"].item() == pytest.approx(0.08)

@@ -86,3 +86,15 @@ def test_ctrl_c_ends_with_a_message_and_no_files(tmp_path):
         run.send_signal(signal.SIGINT)
         assert run.stderr.read() == "Interrupted. Nothing half-written was kept.\n"
     assert run.returncode == 130 and not (tmp_path / "o").exists()
+
+
+@pytest.mark.parametrize("command", ["run blocking --brain rw", "power blocking --brain rw"])
+def test_a_full_disk_ends_with_a_message_and_no_files(tmp_path, command):
+    resource = pytest.importorskip("resource")
+    script = (
+        f"import resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (3000, 3000)); "
+        f"from vlab.cli import main; main({[*command.split(), '--out', 'o']})"
+    )
+    run = subprocess.run([sys.executable, "-Bc", script], capture_output=True, text=True)
+    assert run.returncode == 2 and "error: o: cannot be written (" in run.stderr
+    assert not list(tmp_path.iterdir())

@@ -87,6 +87,19 @@ def claim(**keys):
         (one_phase({"contexts": ["box"]}, context="bx"), "unknown context 'bx'. Write 'box'"),
         (one_phase({"contexts": ["box"]}, trials="A+@Z"), "unknown context 'Z'"),
         (one_phase(trials=""), "no trials in any phase"),
+        (one_phase(trials="10 CS+"), "would be two cues"),
+        (one_phase(trials="A+@box", context="Box"), "differ only in letter case"),
+        (one_phase({"groups": ["0.5"]}, trials={"0": {"5": "A+"}}), "with a dot in quotes"),
+        (
+            one_phase(
+                {"expect": [{"high": {"session": 2, "presentations": 1}, "low": 0}]}, sessions=2
+            ),
+            "selects no trial.*count on through",
+        ),
+        (
+            claim(high={"presentations": 3}, low=0) | one_phase(trials={"a": "3 A+", "b": "2 A+"}),
+            "past the last of the group 'b'",
+        ),
         (one_phase(trials=5), "text in quotes"),
         (one_phase(iti=30), "phase 1, 'iti': cannot be 30. Give a number and one of the units"),
         (one_phase(after="2m"), "units s, min, h and d"),

@@ -26,3 +26,8 @@ def test_a_huge_design_is_cut_down_and_says_so():
 def test_a_figure_takes_the_size_that_a_journal_asks_for():
     figure = vlab.run("renewal", ["rw", "redish"]).plot(title="", size=(7, 4))
     assert figure.get_size_inches() == pytest.approx([7, 4])
+
+
+def test_sessions_are_divided():
+    figure = vlab.run({"phases": [{"trials": "4 A+, 4 B-", "sessions": 3}]}, "rw").plot()
+    assert [line[0, 0] for line in figure.axes[0].collections[-1].get_segments()] == [4.5, 8.5]

@@ -60,8 +60,25 @@ def test_surgery_and_maturation_are_events_on_the_clock():
     assert trials["lesion"].to_list() == ["", "", "hippocampus"]
 
 
+def test_a_procedure_gets_the_refusals_and_notes_that_a_file_does():
+    @vlab.procedure(cues=["A"], subjects=1)
+    def strong(rat):
+        yield rat.lesion()
+        yield rat.give("A+, A+(3)")
+
+    notes = " ".join(vlab.run(strong, ["rw", "crp"]).notes)
+    assert "rw: a lesion or youth does nothing" in notes and "several sizes (1, 3)" in notes
+    with pytest.raises(vlab.VlabError, match="'situation': cannot run this procedure"):
+        vlab.run(strong, "situation")
+
+
 def unyielded(rat):
     rat.give("A+")
+    yield rat.give("A+")
+
+
+def impatient(rat):
+    rat.wait("30d")
     yield rat.give("A+")
 
 
@@ -87,6 +104,7 @@ def idle(rat):
     ("generator", "message"),
     [
         (unyielded, "Yield each give"),
+        (impatient, "during a wait"),
         (misspelt, "unknown cue 'B'"),
         (broken, r"AttributeError.*test_procedures.py, line"),
         (endless, "each loop of the procedure ends"),

@@ -153,3 +153,11 @@ def test_a_context_is_fainter_than_a_cue_unless_it_is_named():
     design = {"phases": [{"trials": "+@X then +@Y then ?@X then ?@Y"}]}
     brain = vlab.brain("mackintosh", alpha0={"*": 0.8, "Y": 0.5}, beta=1, context_scale=0.25)
     assert vlab.run(design, brain, subjects=1).trials["prediction"].to_list() == [0, 0, 0.2, 0.5]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("others", ["0.1", "uniform(0.1, 0.2)", "{B = 0.3}"])
+def test_a_named_stimulus_keeps_its_value_in_any_order_of_settings(order, others):
+    settings = ["rw.salience.A=0.9", f"rw.salience={others}"][::order]
+    results = vlab.run({"phases": [{"trials": "2 A+"}]}, "rw", set=settings, subjects=1)
+    assert results.trials["prediction"][1] == pytest.approx(0.36)

@@ -111,3 +111,30 @@ def test_a_users_file_imports_its_neighbours_on_workers_that_are_already_running
     (tmp_path / "neighbour.py").write_text(EXAMPLE.read_text())
     (tmp_path / "b.py").write_text("from neighbour import Forgetful")
     assert vlab.run("blocking", f"{tmp_path / 'b.py'}:Forgetful", jobs=2).claims()["holds"].all()
+
+
+def test_a_repeat_gives_recorded_parameters_only_to_brains_without_their_own(tmp_path):
+    brains = [vlab.brain("rw", beta_on=0.1), vlab.brain(OWN, rate=0.7), "redish"]
+    first = vlab.run("blocking", brains, subjects=1, out=tmp_path).record.agents
+    assert vlab.run(tmp_path, ["rw", OWN]).record.agents == first[:2]
+    (fast,) = vlab.run(tmp_path, vlab.brain(OWN, name="fast", rate=0.9)).record.agents
+    assert (fast["name"], fast["params"]["rate"]) == ("fast", 0.9)
+
+
+@attrs.frozen
+class Squashed(Faulty):
+    squash: object = np.tanh
+
+    def predict(self, state, scene):
+        return self.squash(state + 1)
+
+
+def test_a_function_as_a_parameter_survives_a_repeat(tmp_path):
+    first = vlab.run("blocking", Squashed, subjects=1, out=tmp_path)
+    assert vlab.run(tmp_path, Squashed).trials.equals(first.trials)
+
+
+def test_links_that_are_not_nodes_are_named():
+    brain = attrs.frozen(type("Linked", (Faulty,), {"links": lambda *_: [("A", "US", 0.3)]}))
+    with pytest.raises(vlab.VlabError, match="links must return"):
+        vlab.run("blocking", brain).links()

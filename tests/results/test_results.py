@@ -1,6 +1,7 @@
 import json
 
 import networkx
+import numpy as np
 import polars as pl
 import pytest
 
@@ -86,3 +87,33 @@ def test_names_stay_text_in_the_report_and_the_figures():
     results = vlab.run(design, vlab.brain("rw", name=odd), subjects=2)
     for html in (results.report(), results._repr_html_()):
         assert "<script" not in html and "&lt;script&gt;" in html
+
+
+def test_a_record_holds_the_protocol_as_it_was_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    design = {"subjects": np.int64(1), "phases": [{"trials": "2 A+", "sessions": np.int64(2)}]}
+    results = vlab.run(design, "rw")
+    design["phases"][0]["trials"] = "20 A+"
+    assert results.save("~/x") == tmp_path / "x"
+    assert len(vlab.run("~/x/run.json").trials) == len(vlab.load("~/x").trials) == 4
+
+
+def test_results_on_disk_do_not_follow_a_later_run_into_their_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(simulate, "_SPILL_ABOVE", 0)
+    first = vlab.run("blocking", "rw", out=tmp_path)
+    vlab.run("blocking", "rw", subjects=1, out=tmp_path, force=True)
+    with pytest.raises(vlab.VlabError, match="has been replaced"):
+        len(first.trials)
+
+
+def test_resuming_a_sweep_does_not_replace_a_run_unasked(tmp_path):
+    def stop(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        vlab.sweep("blocking", "rw", vary="seed=1,2", out=tmp_path, progress=stop)
+    vlab.run("blocking", "rw", out=tmp_path, force=True)
+    with pytest.raises(vlab.VlabError, match="--force"):
+        vlab.sweep("blocking", "rw", vary="seed=1,2", out=tmp_path)
+    assert vlab.load(tmp_path).brains == ["rw"]

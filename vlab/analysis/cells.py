@@ -23,16 +23,16 @@ class Coded(NamedTuple):
 
 
 class Cells(NamedTuple):
-    """`index` maps (cues, context, time) to a cell, or to the number of cells if it is left out."""
+    """`cell` maps (cues, context, time) to a cell, or to the number of cells if it is left out."""
 
     factors: dict[str, int]  # those with several levels
-    index: Index
+    cell: Index
     notes: tuple[str, ...]
 
     def scores(self, rows: Coded) -> tuple[Array, Index]:
         """Give the cell means (rats, cells) and the groups of the rats that have every cell."""
         rats, width = len(rows.groups), math.prod(self.factors.values()) + 1
-        place = rows.rat * width + self.index.take(_place(rows, self.index.shape))
+        place = rows.rat * width + self.cell.take(_place(rows, self.cell.shape))
         counts, sums = (
             np.bincount(place, weights, rats * width).reshape(rats, width)[:, :-1]
             for weights in (None, rows.response)

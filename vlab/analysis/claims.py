@@ -66,17 +66,20 @@ def mean_predictions(
     trials: pl.LazyFrame,
     insides: Callable[[], pl.DataFrame],
 ) -> dict[Selector, Array]:
-    """Average each selector over rats, for each brain. `insides` is called only if needed."""
+    """Average each selector over rats and then groups. `insides` is called only if needed."""
     queries = {}
     for selector in dict.fromkeys(selectors):
         if selector.inside:
             quantity, label = selector.inside
-            rows = insides().lazy().filter(selects(selector), quantity=quantity)
-            chosen = pl.col("value").filter(pl.col("label") == label).sum()  # 0 until it exists
+            named = pl.col("label") == label
+            rows = insides().lazy().filter(quantity=quantity)
+            rows = rows.filter(named.any().over("brain"), selects(selector))
+            chosen = pl.col("value").filter(named).sum()  # 0 until it exists; undefined if never
             scores = rows.group_by("brain", "group", "time").agg(prediction=chosen)
         else:
             scores = rat_scores(trials, selector)
-        queries[selector] = scores.group_by("brain").agg(mean=exact_mean(pl.col("prediction")))
+        mean = exact_mean(pl.col("prediction")).alias("prediction")
+        queries[selector] = scores.group_by("brain", "group").agg(mean).group_by("brain").agg(mean)
     found = (dict(query.collect().iter_rows()) for query in queries.values())
     return {
         selector: np.array([means.get(brain, np.nan) for brain in brains], float)

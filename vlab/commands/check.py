@@ -4,11 +4,11 @@ import tomllib
 from typing import NamedTuple
 
 from vlab.bundled import bundled
+from vlab.commands.sources import find_protocol
 from vlab.design import describe
 from vlab.design.describe import Table
 from vlab.design.protocol import Protocol
 from vlab.design.read import ProtocolLike
-from vlab.design.read import protocol as read_protocol
 
 
 class Checked(NamedTuple):
@@ -19,11 +19,7 @@ class Checked(NamedTuple):
 
 def check(protocol: ProtocolLike) -> Checked:
     """Read a protocol and lay it out, or raise a `VlabError` that says what is wrong with it."""
-    if isinstance(protocol, str) and "\n" not in protocol and ".py:" in protocol:
-        from vlab.commands.setup import find_protocol
-
-        protocol = find_protocol(protocol)
-    design = read_protocol(protocol)
+    design = find_protocol(protocol)
     return Checked(design, describe.design_table(design), describe.timeline(design))
 
 

@@ -1,5 +1,6 @@
 """`vlab run`, and opening what it saved."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -8,10 +9,11 @@ import polars as pl
 from vlab.commands.setup import Brains, Setup, set_up
 from vlab.design.read import ProtocolLike
 from vlab.errors import VlabError
+from vlab.lab.admission import notes_afterwards
 from vlab.lab.minds import Minds, drawn_parameters, watch
 from vlab.lab.simulate import check_size, fits_in_memory, simulate
 from vlab.rats.read import Settings
-from vlab.results.folder import PathLike, writing
+from vlab.results.folder import PathLike, holds_results, writing
 from vlab.results.record import RunRecord, read_record
 from vlab.results.results import Results
 from vlab.workers import Progress, cores
@@ -54,14 +56,21 @@ def run(
         results = results_of(setup, simulate(setup.protocol, setup.agents, jobs, progress, parts))
         write_run(results, folder.draft)
     kept = fits_in_memory(setup.protocol, setup.agents)
-    return results.moved(results.table if kept else _scan(folder.final), folder.final)
+    return results.moved(results.table.clone if kept else _on_disk(folder.final), folder.final)
 
 
 def results_of(setup: Setup, trials: pl.LazyFrame) -> Results:
     protocol, agents, notes = setup
+    if protocol.procedure:  # what it does to the rats is known only now
+        us, lesion = (
+            trials.select(pl.col("us").unique().implode(), (pl.col("lesion") != "").any())
+            .collect()
+            .row(0)
+        )
+        notes = tuple(dict.fromkeys([*notes, *notes_afterwards(protocol, agents, us, lesion)]))
     return Results(
         RunRecord(protocol, tuple(agent.document for agent in agents), notes),
-        trials,
+        trials.clone,
         partial(watch, protocol, agents),
         partial(drawn_parameters, protocol, agents),
     )
@@ -69,12 +78,16 @@ def results_of(setup: Setup, trials: pl.LazyFrame) -> Results:
 
 def load(folder: PathLike) -> Results:
     """Open the results that a run saved in `folder`."""
-    path = Path(folder)
+    path = Path(folder).expanduser()
+    if path.is_dir() and not (path / "trials.parquet").exists() and holds_results(path):
+        raise VlabError(
+            f"{path}: holds no run's trials. Open its report.html, or read its CSV files."
+        )
     record = read_record(path / "run.json")
     try:
-        trials = _scan(path)
+        trials = _on_disk(path)
         if (path / "trials.parquet").stat().st_size <= _LOAD_WHOLE:
-            trials = trials.collect().lazy()
+            trials = trials().collect().lazy
         insides, links, drawn = (
             pl.read_parquet(path / f"{name}.parquet", glob=False)
             for name in ("insides", "links", "parameters")
@@ -96,5 +109,14 @@ def load(folder: PathLike) -> Results:
     return Results(record, trials, saved_mind, lambda: drawn, path)
 
 
-def _scan(folder: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(folder.resolve() / "trials.parquet", glob=False, hive_partitioning=False)
+def _on_disk(folder: Path) -> Callable[[], pl.LazyFrame]:
+    """Read the trials from their file when asked, for as long as it is the same file."""
+    path = folder.resolve() / "trials.parquet"
+    written = path.stat().st_mtime_ns
+
+    def scan() -> pl.LazyFrame:
+        if not path.exists() or path.stat().st_mtime_ns != written:
+            raise VlabError(f"{path}: has been replaced or removed since. Load the folder again.")
+        return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+    return scan

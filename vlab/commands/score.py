@@ -5,7 +5,8 @@ from functools import partial
 import attrs
 
 from vlab.brains.registry import brain_names
-from vlab.commands.setup import Brains, find_protocol
+from vlab.commands.setup import Brains
+from vlab.commands.sources import find_protocol
 from vlab.design.read import overridden
 from vlab.lab.simulate import check_size
 from vlab.rats import read as rats

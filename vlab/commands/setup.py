@@ -1,19 +1,17 @@
 """What every command that simulates does first: read and check its protocol and brains."""
 
-import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
+from vlab import __version__
 from vlab.brains.registry import CORE
+from vlab.commands.sources import find_protocol, record_path
 from vlab.design import read as designs
 from vlab.design.protocol import Protocol
 from vlab.design.read import ProtocolLike
-from vlab.errors import VlabError
 from vlab.lab.admission import admit
 from vlab.rats import read as rats
 from vlab.rats.agent import Agent
-from vlab.rats.own import is_reference, load_reference
 from vlab.rats.read import BrainLike, Settings
 from vlab.results.record import read_record, revive
 
@@ -34,24 +32,14 @@ def set_up(
     settings: Settings = (),
 ) -> Setup:
     """Resolve a command's arguments. `protocol` may also be a run.json or "file.py:procedure"."""
-    if _names(protocol, ".json"):
-        path = Path(str(protocol))
+    notes = []
+    if path := record_path(protocol):
         record = read_record(path)
         protocol = record.protocol
         brains = revive(record, path, () if brains is None else rats.agents(brains))
+        if record.version != __version__:
+            notes.append(f"This repeats, in vlab {__version__}, a run of vlab {record.version}.")
     design = designs.overridden(find_protocol(protocol), subjects, seed)
     agents = rats.agents(CORE if brains is None else brains, settings)
-    return Setup(design, *admit(design, agents, asked_for=brains is not None))
-
-
-def find_protocol(source: ProtocolLike) -> Protocol:
-    if not is_reference(source) or "\n" in str(source):
-        return designs.protocol(source)
-    found = load_reference(str(source))
-    if not isinstance(found, Protocol):
-        raise VlabError(f"{source}: is not a protocol. Put @vlab.procedure(...) above it.")
-    return found
-
-
-def _names(source: ProtocolLike, suffix: str) -> bool:
-    return isinstance(source, str | os.PathLike) and str(source).lower().endswith(suffix)
+    agents, admitted = admit(design, agents, asked_for=brains is not None)
+    return Setup(design, agents, (*notes, *admitted))

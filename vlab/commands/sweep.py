@@ -67,7 +67,7 @@ def sweep(
     record = RunRecord(design, tuple(agent.document for agent in grid.agents), notes)
     settings = describe(record, grid, {name: own.digest for name, own in code.items()})
 
-    folder = None if out is None or isinstance(out, bool) else Path(out)
+    folder = None if out is None or isinstance(out, bool) else Path(out).expanduser()
     if folder and not force and _is_finished(folder):
         check_same(reading.read_text(folder / "sweep.json", _MAX_SETTINGS), settings, folder)
         notify(f"{folder} already holds this sweep, finished.")

@@ -131,35 +131,48 @@ class ClaimReader:
             chosen["inside"] = tuple(reading.text(part, place.at("inside")) for part in inside)
         selector = Selector(**chosen)
         if protocol.procedure is None:
-            self._check_matches(selector, place)
+            self._check_matches(selector, place, named="group" in row)
         return selector
 
-    def _check_matches(self, selector: Selector, place: Place) -> None:
+    def _check_matches(self, selector: Selector, place: Place, named: bool) -> None:
+        """No group may drop out unseen: only one that was not named may lack the trials."""
         index = self.protocol.phases.index(selector.phase)
-        phases = [g.phases[index] for g in self.protocol.groups if g.name in selector.groups]
-        if not any(_matches(selector, phase) for phase in phases):
-            there = dict.fromkeys(
-                f"{reading.shown(phase.written)}"
-                + (f" in {phase.context}" if phase.context else "")
-                + (f" for {phase.sessions} sessions" if phase.sessions > 1 else "")
-                for phase in phases[:4]
-            )
-            raise place.error(
-                f"selects no trial, or presentations past the last. The phase {selector.phase!r} "
-                f"has {' and '.join(there)}. Change the selector, or name another 'phase'."
-            )
+        phases = {
+            g.name: g.phases[index] for g in self.protocol.groups if g.name in selector.groups
+        }
+        counts = {group: _each_session(selector, phase) for group, phase in phases.items()}
+        for group, phase in phases.items():
+            if counts[group]:
+                cause = _out_of_range(selector, max(counts[group]), phase.sessions)
+            else:
+                cause = "selects no trial" * (named or not any(counts.values()))
+            if cause:
+                context = f" in {phase.context}" if phase.context else ""
+                raise place.error(
+                    f"{cause} of the group {group!r}, whose phase {phase.name!r} has "
+                    f"{phase.sessions} × {reading.shown(phase.written)}{context}. Presentations "
+                    "count on through a phase's sessions. Change the selector, or its 'phase'."
+                )
 
 
-def _matches(selector: Selector, phase: Phase) -> bool:
-    presentations: Counter[tuple[str, str | None]] = Counter()
+def _each_session(selector: Selector, phase: Phase) -> list[int]:
+    """Count one session's presentations of each selected set of cues in each context."""
+    counts: Counter[tuple[str, str | None]] = Counter()
     for trial, count in phase.counts.items():
-        if selector.cues is None or trial.label in selector.cues:
-            presentations[trial.label, trial.context] += count
-    last = selector.presentations[1] if selector.presentations else 1
-    return (selector.session or (1, 1))[1] <= phase.sessions and any(
-        count >= last and selector.context in (None, context)
-        for (_, context), count in presentations.items()
-    )
+        cued = selector.cues is None or trial.label in selector.cues
+        if cued and selector.context in (None, trial.context):
+            counts[trial.label, trial.context] += count // phase.sessions
+    return list(counts.values())
+
+
+def _out_of_range(selector: Selector, each: int, sessions: int) -> str:
+    start, end = selector.session or (1, sessions)
+    if end > sessions:
+        return "selects sessions past the last"
+    first, last = selector.presentations or (1, each * sessions)
+    if last > each * sessions:
+        return "selects presentations past the last"
+    return "selects no trial" * (last <= each * (start - 1) or first > each * end)
 
 
 def _listed(value: Any) -> list[Any]:

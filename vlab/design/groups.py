@@ -68,6 +68,10 @@ class Groups:
         values: dict[str, T] = {}
         keys: dict[str, str] = {}
         for key, entry in value.items():
+            if isinstance(entry, Mapping):
+                raise place.at(key).error(
+                    'is a table. Put a name with a dot in quotes, as in "0.5".'
+                )
             fitting = self.find(key, place)
             checked = read(entry, place.at(key))
             for group in fitting:

@@ -123,6 +123,14 @@ class PhaseReader:
         if self.contexts is not None and context not in self.contexts:
             fix = f"{suggest(context, self.contexts)}, or add it" if self.contexts else "Add it"
             raise place.error(f"unknown context {context!r}. {fix} to 'contexts'.")
+        twins = (
+            c for c in self.named_contexts if c != context and c.casefold() == context.casefold()
+        )
+        if self.contexts is None and (twin := next(twins, None)):
+            raise place.error(
+                f"the contexts {twin!r} and {context!r} differ only in letter case. Use one "
+                "spelling, or list both in 'contexts'."
+            )
         self.named_contexts[context] = None
         if len(self.named_contexts) > limits.STIMULI:
             raise place.error(f"names too many contexts. The limit is {limits.STIMULI}.")

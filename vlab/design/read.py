@@ -112,7 +112,8 @@ def from_document(
         letters = sorted({cue for trial in design.counts for cue in trial.cues})
         design = evolve(design, cues=reading.names(letters, place.at("cues"), limits.STIMULI))
     claims = ClaimReader(design, groups)
-    return evolve(design, claims=claims.claims(top, place), observed=claims.observed(top, place))
+    design = evolve(design, claims=claims.claims(top, place), observed=claims.observed(top, place))
+    return evolve(design, document=reading.plain(top))
 
 
 def overridden(design: Protocol, subjects: int | None = None, seed: int | None = None) -> Protocol:

@@ -76,6 +76,11 @@ def parse_cues(written: str, place: Place, cues: Sequence[str] | None) -> tuple[
             raise place.error(f"a cue is missing beside '&' in {shown(written)}. Name it.")
         if cues is not None and cue in cues:
             found.append(cue)
+        elif cues is None and cue in ("CS", "US"):
+            raise place.error(
+                f"{cue!r} would be two cues, {cue[0]} and S. For one, add cues = [{cue!r}] at the "
+                f"top; for both, write {cue[0]}&S. The US itself is the + after the cues."
+            )
         elif all(letter.isupper() if cues is None else letter in cues for letter in cue):
             found.extend(cue)
         elif cues is None:

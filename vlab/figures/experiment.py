@@ -62,9 +62,11 @@ def experiment_figure(
         scale = max(room / sum(phase.width for phase in columns), 0.55)
         columns = [evolve(phase, width=phase.width * scale) for phase in columns]
     points = _points(trials, [phase.name for phase in columns if phase.length == 1], column)
+    breaks = _session_breaks(trials)
     tint = dict(zip(groups, canvas.colours(min(len(groups), MAX_GROUPS)), strict=False))
 
     notes = [_caption(scored, measure, any(phase.length == 1 for phase in columns))]
+    notes += ["Grey lines divide sessions."] * any(p.name in breaks for p in columns)
     crowded = any(len(phase.stimuli) == MAX_STIMULI for phase in columns)
     if len(names) > MAX_PHASES or len(groups) > MAX_GROUPS or crowded:
         notes.append(
@@ -96,6 +98,10 @@ def experiment_figure(
                 _bars(axes, phase, here, points.filter(brain=brain, phase=phase.name), tint, bottom)
             else:
                 _curves(axes, phase, here, tint)
+                if phase.name in breaks:
+                    axes.vlines(
+                        breaks[phase.name], *limits, color="#CCCCCC", linewidth=0.6, zorder=0
+                    )
             axes.tick_params(labelleft=first)
             canvas.label(axes, "Presentation" * (bottom and phase.length > 1), name * first)
             if row is panels[0]:
@@ -128,6 +134,18 @@ def _points(trials: pl.LazyFrame, phases: list[str], column: str) -> pl.DataFram
     firsts = pl.col(column).drop_nulls().head(MAX_POINTS).alias("value")
     chosen = tested.group_by("brain", "phase", *_SERIES, maintain_order=True).agg(firsts)
     return chosen.explode("value").drop_nulls("value").cast({pl.Enum: pl.String}).collect()
+
+
+def _session_breaks(trials: pl.LazyFrame) -> dict[str, np.ndarray]:
+    """Find where sessions start, in phases where that is the same presentation for every curve."""
+    later = trials.head(500_000).filter(pl.col("session") > 1)  # the first rats tell it all
+    starts = later.group_by("phase", "session", *_SERIES).agg(pl.col("presentation").min())
+    phases = starts.select("phase", "session", "presentation").unique().collect()
+    return {
+        str(name): np.sort(rows["presentation"]) - 0.5
+        for (name,), rows in phases.partition_by("phase", as_dict=True).items()
+        if len(rows) == rows["session"].n_unique() <= 30
+    }
 
 
 def _caption(means: pl.DataFrame, measure: str, bars: bool) -> str:

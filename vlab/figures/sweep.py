@@ -43,9 +43,11 @@ def sweep_figure(
     values = np.zeros(0) if judged else table["effect"].drop_nulls().to_numpy()
     scale = Normalize(values.min(initial=0), values.max(initial=1))
     keys = []
+    curved = any(len(view) == 1 for _, view in columns)
     if judged and not all(pooled):
+        shape = {} if curved else {"marker": "s"}  # maps have only colours
         keys += [
-            canvas.key(_WORDS[verdict], linewidth=0, **_marker(verdict), markersize=7)
+            canvas.key(_WORDS[verdict], linewidth=0, **_marker(verdict) | shape, markersize=7)
             for verdict in _COLOURS
             if verdict in table["verdict"]
         ]
@@ -54,7 +56,7 @@ def sweep_figure(
         for share in np.linspace(0, 1, 5):
             text = f"{share:.0%} hold" if judged else f"{scale.inverse(share):.2f}"
             keys.append(canvas.key(text, color=_SHADES(share), linewidth=8, solid_capstyle="butt"))
-    note = "An effect is the difference between a claim's two sides. " * judged
+    note = "An effect is the difference between a claim's two sides. " * (judged and curved)
     note += "Mean predictions in each group's last phase. " * (not judged)
     note += "Axes that a panel does not show are averaged out. " * any(pooled)
     note += "Only the first panels are drawn; the tables have all." * cut
@@ -67,7 +69,8 @@ def sweep_figure(
     for claim, row in zip(claims, panels, strict=True):
         top = row[0].get_position().y1 * height + 0.28
         text = plain(claim, canvas.letters(width - 0.3, 9), 2)
-        figure.text(0.15, top, text, size=9.5, color=INK, transform=figure.dpi_scale_trans)
+        figure.text(0.15, top, text, size=9.5, color=INK, transform=canvas.in_inches(figure))
+        curves = []
         for axes, (brain, view), pool in zip(row, columns, pooled, strict=True):
             canvas.heading(axes, brain)
             axes.title.set_fontweight("bold")
@@ -82,8 +85,12 @@ def sweep_figure(
             elif view:
                 y = "share that holds" if judged and pool else "effect" if judged else "prediction"
                 _curve(axes, cells, steps[0], y)
+                curves += [axes] * (not (judged and pool))
             else:
                 _single(axes, cells.row(0, named=True), judged and pool)
+        limits = [limit for axes in curves for limit in axes.get_ylim()]
+        for axes in curves:  # one scale, so that brains can be compared by eye
+            axes.set_ylim(min(limits), max(limits))
     return figure
 
 

@@ -1,7 +1,8 @@
 """Before a run: which brains can take this protocol, and what a reader must be told."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from vlab.brains.interface import World
 from vlab.brains.params import OTHER_CONTEXTS, OTHERS, declarations, stimulus_keys
 from vlab.design.protocol import Protocol
 from vlab.errors import BrainError
@@ -19,7 +20,7 @@ def admit(
     for agent in agents:
         if (reason := refusal(protocol, agent)) is None:
             admitted.append(agent)
-            notes += _notes(protocol, agent)
+            notes += _notes(protocol, agent, list(dict.fromkeys(worlds(protocol, agent).values())))
         elif asked_for:
             raise BrainError(f"{protocol.name}: the brain {agent.name!r} cannot run it: {reason}")
         else:
@@ -35,9 +36,18 @@ def refusal(protocol: Protocol, agent: Agent) -> str | None:
     return next(filter(None, map(agent.brain.refusal, worlds(protocol, agent).values())), None)
 
 
-def _notes(protocol: Protocol, agent: Agent) -> list[str]:
+def notes_afterwards(
+    protocol: Protocol, agents: Sequence[Agent], sizes: Iterable[float], lesioned: bool
+) -> list[str]:
+    """Give the notes on a procedure, once its US sizes and lesions are known."""
+    world = World(protocol.cues, protocol.contexts, tuple(sorted(set(sizes) - {0})))
+    return [note for agent in agents for note in _notes(protocol, agent, [world], lesioned)]
+
+
+def _notes(
+    protocol: Protocol, agent: Agent, seen: list[World], lesioned: bool = False
+) -> list[str]:
     brain, notes = agent.brain, []
-    seen = list(dict.fromkeys(worlds(protocol, agent).values()))
     if hasattr(brain, "notes"):
         notes += [note for world in seen for note in brain.notes(world)]
     reaching = {key for label in seen[0].stimuli for key in stimulus_keys(label, seen[0])}
@@ -50,7 +60,7 @@ def _notes(protocol: Protocol, agent: Agent) -> list[str]:
     if agent.age is not None and any(g.age not in (None, agent.age) for g in protocol.groups):
         notes.append("the agent's age is ignored where the protocol has its own.")
     young = any(starting_age(group, agent) < MATURE_AGE for group in protocol.groups)
-    if young or agent.lesion or protocol.lesions:
+    if young or lesioned or agent.lesion or protocol.lesions:
         if not hasattr(brain, "impairment"):
             notes.append("this brain does not say whether a lesion or youth affects it.")
         elif brain.impairment is None:

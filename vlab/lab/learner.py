@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vlab import draws
-from vlab.brains.interface import Array, Scene, World
+from vlab.brains.interface import Array, Insides, Link, Node, Scene, World
 from vlab.errors import BrainError, VlabError
 from vlab.rats.agent import Agent
 from vlab.rats.own import fault
@@ -36,6 +36,21 @@ class Learner:
 
     def learn(self, scene: Scene, us: Array) -> None:
         self.state = self._kept(self.brain.learn(self.state, scene, us), "learn")
+
+    def admit(self, world: World) -> None:
+        """Ask the brain about US sizes that a procedure has only now revealed."""
+        if hasattr(self.brain, "refusal") and (reason := self.brain.refusal(world)):
+            raise self.error(f"cannot run this procedure: {reason} Or choose other brains.")
+
+    def insides(self, scene: Scene, us: float | None) -> Insides:
+        return self.brain.insides(self.state, scene, us) if hasattr(self.brain, "insides") else {}
+
+    def links(self, world: World) -> list[Link]:
+        with self.guard():
+            links = self.brain.links(self.state, world) if hasattr(self.brain, "links") else []
+            if not all(isinstance(end, Node) for link in links for end in link[:2]):
+                raise self.error("links must return (Node, Node, weight). Use world.nodes and US.")
+            return [(source, target, float(weight)) for source, target, weight in links]
 
     def check(self, predictions: Array, phase: str, first: int) -> None:
         """Refuse (trials, rats) predictions that have diverged. `first` counts earlier trials."""

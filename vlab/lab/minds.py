@@ -9,12 +9,13 @@ import polars as pl
 from vlab import draws
 from vlab.design.protocol import Protocol
 from vlab.lab.experiment import batches
+from vlab.lab.record import Watched
 from vlab.lab.table import Tabulator
 from vlab.rats.agent import Agent
 
 _RAT = {"brain": pl.String, "group": pl.String, "subject": pl.Int32}
 _TRIAL = ["phase", "session", "trial", "presentation", "time", "context", "cues"]
-_SEEN = {"row": pl.UInt32, "quantity": pl.String, "label": pl.String, "value": pl.Float64}
+_NAMES = {"quantity": pl.String, "label": pl.String}
 _LINK = dict.fromkeys(("source_kind", "source", "target_kind", "target"), pl.String)
 
 
@@ -29,26 +30,23 @@ def watch(protocol: Protocol, agents: Sequence[Agent], subject: int = 1) -> Mind
     records = [record for batch in chosen for record in batch.run(watch=True)]
     sorts = [trial for record in records for trial in record.trials]
     tabulator = Tabulator.of(protocol, [agent.name for agent in agents], sorts)
-    trials = pl.concat(map(tabulator.trials, records)).select(*_RAT, *_TRIAL)
-    seen = pl.DataFrame(
-        [
-            (row, quantity, label, value)
-            for row, insides in enumerate(each for record in records for each in record.insides)
-            for quantity, values in insides.items()
-            for label, value in values.items()
-        ],
-        _SEEN,
-        orient="row",
-    )
+    insides = [_insides(tabulator.trials(record), record.insides) for record in records]
     links = [
-        (record.brain, record.group, subject, *map(str, source), *map(str, target), float(weight))
+        (record.brain, record.group, subject, *map(str, source), *map(str, target), weight)
         for record in records
         for source, target, weight in record.links
     ]
     return Minds(
-        trials[seen["row"]].hstack(seen.drop("row")),
+        pl.concat(insides),
         pl.DataFrame(links, {**_RAT, **_LINK, "weight": pl.Float64}, orient="row"),
     )
+
+
+def _insides(trials: pl.DataFrame, watched: Watched) -> pl.DataFrame:
+    names = pl.DataFrame([tuple(map(str, name)) for name in watched.names], _NAMES, orient="row")
+    rows = np.repeat(np.arange(len(trials)), watched.counts)
+    seen = names[np.asarray(watched.codes)].with_columns(value=np.asarray(watched.values))
+    return trials.select(*_RAT, *_TRIAL)[rows].hstack(seen)
 
 
 def drawn_parameters(protocol: Protocol, agents: Sequence[Agent]) -> pl.DataFrame:

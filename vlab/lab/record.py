@@ -1,5 +1,6 @@
 """What the lab writes down about one squad."""
 
+from array import array
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +28,25 @@ class Block(NamedTuple):
 
 
 @define
+class Watched:
+    """One rat's insides, trial by trial. A long run has millions, so they are packed."""
+
+    names: dict[tuple[str, str], int] = Factory(dict)  # (quantity, label), numbered
+    counts: list[int] = Factory(list)  # of values, on each trial
+    codes: array = Factory(lambda: array("I"))
+    values: array = Factory(lambda: array("d"))
+
+    def add(self, insides: Insides) -> None:
+        before, names = len(self.values), self.names
+        for quantity, values in insides.items():
+            self.codes.extend(names.setdefault((quantity, label), len(names)) for label in values)
+            self.values.extend(values.values())
+        self.counts.append(len(self.values) - before)
+
+
+@define
 class Record:
-    """`insides` (one for each trial) and `links` are filled only for a rat that is watched."""
+    """`insides` and `links` are filled only for a rat that is watched."""
 
     brain: str
     group: str
@@ -36,5 +54,5 @@ class Record:
     age: float
     trials: dict[Trial, int] = Factory(dict)
     blocks: list[Block] = Factory(list)
-    insides: list[Insides] = Factory(list)
+    insides: Watched = Factory(Watched)
     links: list[Link] = Factory(list)

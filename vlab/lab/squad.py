@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import simpy
+from attrs import evolve
 from numpy.typing import NDArray
 
 from vlab import draws, reading
@@ -17,7 +18,6 @@ from vlab.design.phases import DURATION, ITI
 from vlab.design.protocol import Group, Protocol
 from vlab.design.times import seconds
 from vlab.design.trials import Order, Trial, parse_trials
-from vlab.errors import VlabError
 from vlab.lab.learner import Learner
 from vlab.lab.record import Block, Record
 from vlab.lab.schedule import Codes, expand, steps
@@ -27,6 +27,7 @@ from vlab.units import ADULT_AGE, DAY, MATURE_AGE
 
 Time = int | str  # seconds, or as in a protocol: "2min"
 
+_LONGEST = 10**15  # seconds; a home cage lasts as long as any phase can
 _parse = lru_cache(maxsize=256)(parse_trials)  # a procedure gives the same few trials many times
 
 
@@ -60,6 +61,7 @@ class Squad:
         self.matures = env.timeout(max(0, math.ceil((MATURE_AGE - self.record.age) * DAY)))
         self._lesioned = agent.lesion and not protocol.lesions
         self._inactivated = self._busy = False
+        self._away_until: float = 0
         self._context = protocol.contexts[0] if len(protocol.contexts) == 1 else None
         self._phase, self._session = protocol.phases[0], 1
         self._given = dict.fromkeys(protocol.phases, 0)
@@ -86,11 +88,13 @@ class Squad:
 
     def wait(self, time: Time) -> simpy.Event:
         """Stay in the home cage."""
-        return self.env.timeout(self._seconds(time, "wait"))
+        length = self._seconds(time, "wait")
+        self._away_until = self.env.now + length
+        return self.env.timeout(length)
 
     def lesion(self, after: Time = 0) -> simpy.Event:
         """Book surgery on the hippocampus. It happens on time, whether or not anyone waits."""
-        surgery = self.wait(after)
+        surgery = self.env.timeout(self._seconds(after, "after"))
         surgery.callbacks.append(lambda _: setattr(self, "_lesioned", True))
         return surgery
 
@@ -100,8 +104,12 @@ class Squad:
         """Give trials, each after an `iti`. The event's value is their `Outcome`."""
         if not isinstance(trials, Order):
             trials = _parse(reading.text(trials, self._place), self._place, self._world.cues)
-        if self._busy:
-            raise self._place.error("a rat is given trials during others. Yield each give().")
+        if self._busy or self.env.now < self._away_until:
+            raise self._place.error(
+                "a rat is given trials during others, or during a wait. Yield each give() and wait()."
+            )
+        if sizes := {trial.us for trial in trials.counts} - {0, *self._world.magnitudes}:
+            self._learner.admit(evolve(self._world, magnitudes=tuple(sorted(sizes))))
         if not 0 < trials.size <= limits.TRIALS - sum(self._given.values()):
             raise self._place.error(
                 f"a rat of {self.group!r} is given no trials, or over {limits.TRIALS:,} in all. "
@@ -117,9 +125,8 @@ class Squad:
                 f"a rat of {self.group!r} has had no trials, or is left in the middle of some. "
                 "Yield each give()."
             )
-        if self._watch and hasattr(self._learner.brain, "links"):
-            with self._learner.guard():
-                self.record.links = self._learner.brain.links(self._learner.state, self._world)
+        if self._watch:
+            self.record.links = self._learner.links(self._world)
         return self.record
 
     def _run(self, order: Order, iti: int, duration: int) -> Generator[simpy.Event, Any, Outcome]:
@@ -156,7 +163,9 @@ class Squad:
                 else:
                     predictions[np.asarray(slot)[active], active] = np.asarray(prediction)[active]
                 if self._watch:
-                    self._look_inside(scene, us[kind[0]] if teaches else None)
+                    self.record.insides.add(
+                        learner.insides(scene, us[kind[0]] if teaches else None)
+                    )
                 if teaches:
                     learner.learn(scene, us.take(kind))
         yield env.timeout(int(onsets[-1]) + duration - env.now)
@@ -175,16 +184,6 @@ class Squad:
         self._busy = False
         return Outcome(responses, predictions)
 
-    def _look_inside(self, scene: Scene, us: float | None) -> None:
-        brain, state = self._learner.brain, self._learner.state
-        seen = brain.insides(state, scene, us) if hasattr(brain, "insides") else {}
-        self.record.insides.append(
-            {
-                str(quantity): {str(label): float(value) for label, value in values.items()}
-                for quantity, values in seen.items()
-            }
-        )
-
     def _placed(self, trial: Trial) -> Trial:
         context, contexts = trial.context or self._context, self._protocol.contexts
         if context is not None:
@@ -196,9 +195,7 @@ class Squad:
     def _seconds(self, time: Time, key: str, least: int = 0) -> int:
         if isinstance(time, str):
             return seconds(time, self._place.at(key), least)
-        if type(time) is int and time >= least:
-            return time
-        raise VlabError(f'{key} cannot be {time!r}. Give whole seconds, or text such as "2min".')
+        return reading.whole(time, self._place.at(f"{key}, in seconds"), least, _LONGEST)
 
 
 def starting_age(group: Group, agent: Agent) -> float:

@@ -1,6 +1,5 @@
 """An agent: the description from which a group's rats are drawn."""
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -40,7 +39,7 @@ class Agent:
         brain = self.brain
         values = {name: getattr(brain, name) for name in declarations(brain)}
         values |= _nested(brain, {key: str(spread) for key, spread in self.varying.items()})
-        return {name: _plain(value) for name, value in values.items()}
+        return {name: reading.plain(value) for name, value in values.items()}
 
     @property
     def document(self) -> dict[str, Any]:
@@ -80,18 +79,12 @@ class Agent:
                 raise place.error(
                     f"{self.origin} has no parameter {name!r}. {suggest(name, known)}."
                 )
-            entries = {f"{name}{dot}{stimulus}": value}
-            if known[name].kind != "per_stimulus":
-                if dot:
-                    raise place.error(f"{name!r} takes one value, not one by stimulus. Set {name}.")
-            elif dot and name in varying:
-                varying[f"{name}.{OTHERS}"] = varying.pop(name)
-            elif not dot:  # a whole new value, in place of any earlier table
-                varying = {k: v for k, v in varying.items() if k.partition(".")[0] != name}
-                if isinstance(value, Mapping):
-                    entries = {name: known[name].default}
-                    entries |= {f"{name}.{label}": entry for label, entry in value.items()}
-            for entry, written in entries.items():
+            by_stimulus = known[name].kind == "per_stimulus"
+            if dot and not by_stimulus:
+                raise place.error(f"{name!r} takes one value, not one by stimulus. Set {name}.")
+            table = value if by_stimulus and not dot and isinstance(value, Mapping) else None
+            for label, written in ({stimulus: value} if table is None else table).items():
+                entry = name if label in ("", OTHERS) else f"{name}.{label}"
                 varying.pop(entry, None)
                 values[entry] = _value(written, known[name], place.at(entry))
                 if isinstance(values[entry], Distribution):
@@ -123,9 +116,10 @@ def _nested(brain: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     for key, value in values.items():
         name, dot, stimulus = key.partition(".")
-        if dot:
-            old = changes.get(name, getattr(brain, name))
-            value = {**(old if isinstance(old, Mapping) else {OTHERS: old}), stimulus: value}
+        old = changes.get(name, getattr(brain, name))
+        if dot or (isinstance(old, Mapping) and not isinstance(value, Mapping)):
+            table = old if isinstance(old, Mapping) else {OTHERS: old}
+            value = {**table, stimulus or OTHERS: value}  # a named stimulus keeps its own value
         changes[name] = value
     return changes
 
@@ -143,16 +137,3 @@ def _checked(owner: Any, values: Mapping[str, Any], place: Place) -> Any:
         return with_values(owner, values)
     except (VlabError, ValueError, TypeError) as error:  # attrs' own validators raise the last two
         raise place.error(str(error.args[0] if error.args else error)) from None
-
-
-def _plain(value: Any) -> Any:
-    """Make a value fit for JSON and TOML."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    return value if isinstance(value, str | int | float | None) else repr(value)

@@ -124,7 +124,8 @@ def _changed(agent: Agent, values: Mapping[str, Any], place: Place) -> Agent:
         if hasattr(agent.brain, head) or head not in ("age", "lesion", "response"):
             params[key] = value
         else:
-            body[head] = {**body.get(head, {}), rest: value} if dot else value
+            earlier = body.get(head, {})
+            body[head] = {**earlier, rest: value} if dot and isinstance(earlier, dict) else value
     return _with_body(agent.with_params(params, place), body, place)
 
 
@@ -148,6 +149,8 @@ def _agent(source: BrainLike) -> Agent:
         return attrs.evolve(_from_code(load_reference(name)), origin=name)
     path = Path(name) if os.path.isfile(name) else bundled("agents").get(name, Path(name))  # noqa: PTH113
     if not path.suffix and not os.path.isfile(path):  # noqa: PTH113
+        if "," in name:
+            raise VlabError(f"unknown brain {name!r}. Give --brain once for each brain.")
         fix = suggest(name, dict.fromkeys([*brain_names(), *bundled("agents")]))
         raise VlabError(f"unknown brain {name!r}. {fix}, or give an agent file or FILE.py:Class.")
     place = Place(name)

@@ -32,7 +32,7 @@ class Folder(NamedTuple):
 @contextmanager
 def writing(out: PathLike | None, label: str, force: bool = False) -> Iterator[Folder]:
     """Claim the folder `out`, or a new one named after `label`, for the length of the block."""
-    final = Path(out) if out is not None else RUNS
+    final = Path(out).expanduser() if out is not None else RUNS
     made = out is None or not os.path.lexists(final)
     try:
         final.mkdir(parents=True, exist_ok=True)
@@ -52,8 +52,15 @@ def writing(out: PathLike | None, label: str, force: bool = False) -> Iterator[F
                 _publish(draft, final)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
-    except OSError as error:
-        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror or error
+    except (OSError, pl.exceptions.ComputeError) as error:
+        if isinstance(error, OSError):
+            cause = (
+                "it is a file" if isinstance(error, FileExistsError) else error.strerror or error
+            )
+        elif str(error).startswith("parquet:"):  # how polars tells of a write that failed
+            cause = "the disk may be full"
+        else:
+            raise
         raise VlabError(
             f"{final}: cannot be written ({cause}). Nothing was saved. Make room, or choose "
             "another --out."
@@ -80,6 +87,10 @@ def locked(folder: Path) -> Iterator[None]:
         with suppress(OSError):
             (folder / _LOCK).unlink()
         lock.release()
+
+
+def holds_results(folder: Path) -> bool:
+    return os.path.lexists(folder / _MANIFEST)
 
 
 def file_name(label: str) -> str:

@@ -23,12 +23,13 @@ class RunRecord(NamedTuple):
     protocol: Protocol
     agents: tuple[Mapping[str, Any], ...]
     notes: tuple[str, ...]
+    version: str = __version__  # of the vlab that ran it
 
     @property
     def document(self) -> dict[str, Any]:
         return {
             "format": reading.FORMAT,
-            "vlab": __version__,
+            "vlab": self.version,
             "seed": self.protocol.seed,
             "name": self.protocol.name,
             "procedure": self.protocol.procedure is not None,
@@ -62,32 +63,50 @@ def read_record(path: Path) -> RunRecord:
         ):
             raise place.at("agents").wrong(agent, "a name, brain, params and response for each")
     notes = tuple(map(str, reading.rows(top["notes"], place.at("notes"))))
-    return RunRecord(designs.overridden(design, seed=top["seed"]), tuple(agents), notes)
+    return RunRecord(
+        designs.overridden(design, seed=top["seed"]), tuple(agents), notes, str(top["vlab"])
+    )
 
 
 def revive(record: RunRecord, path: Path, given: Sequence[Agent]) -> list[Agent]:
     """Choose the brains for a repeat.
 
-    They are the record's, unless others are `given`. A given class of the user's own that the
-    record names is not another brain: it supplies the code that the record may not load.
+    A `given` brain that the record has, and that comes with no settings of its own, takes the
+    recorded ones. If all that is given is such code of the user's, which the record may not load
+    itself, every recorded brain runs; otherwise only the given ones do.
     """
-    wanted = {_class_name(agent["brain"]) for agent in record.agents if ":" in agent["brain"]}
-    own = {_class_name(agent.origin): agent for agent in given if ":" in agent.origin}
-    if given and not (len(own) == len(given) and own.keys() <= wanted):
-        return list(given)
-    return [
-        rats.from_document(
-            agent,
-            agent["name"],
-            Place(str(path), (f"agent {index + 1}",)),
-            own.get(_class_name(agent["brain"])) if ":" in agent["brain"] else None,
-        )
-        for index, agent in enumerate(record.agents)
-    ]
+    bare = {_code(agent.origin): agent for agent in given if _is_bare(agent)}
+
+    def recorded(code: str | None = None) -> list[Agent]:
+        agents = []
+        for index, document in enumerate(record.agents):
+            if code in (None, _code(document["brain"])):
+                place = Place(str(path), (f"agent {index + 1}",))
+                own = bare.get(_code(document["brain"]))
+                # A parameter such as a function is recorded by name, and must not be set to that.
+                unchanged = own.params if own else {}
+                params = {k: v for k, v in document["params"].items() if unchanged.get(k, ...) != v}
+                document = {**document, "params": params}
+                agents.append(rats.from_document(document, document["name"], place, own))
+        return agents
+
+    wanted = {_code(agent["brain"]) for agent in record.agents if ":" in agent["brain"]}
+    if len(bare) == len(given) and bare.keys() <= wanted:
+        return recorded()
+    lots = [(_is_bare(agent) and recorded(_code(agent.origin))) or [agent] for agent in given]
+    return [agent for lot in lots for agent in lot]
 
 
-def _class_name(origin: str) -> str:
-    return origin.rpartition(":")[2]
+def _is_bare(agent: Agent) -> bool:
+    try:
+        return rats.brain(type(agent.brain)).document | {"brain": agent.origin} == agent.document
+    except VlabError:  # it has a parameter without a default
+        return False
+
+
+def _code(origin: str) -> str:
+    """Name a brain's code wherever its file has moved: "rw", or ":Class"."""
+    return "".join(origin.rpartition(":")[1:])
 
 
 def _unsaved(*_: Any) -> NoReturn:

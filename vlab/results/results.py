@@ -34,11 +34,16 @@ class Results:
     """Tables and figures, each made when first asked for. `folder` is where they were saved."""
 
     record: RunRecord
-    table: pl.LazyFrame
+    _table: Callable[[], pl.LazyFrame]
     _watch: Callable[[int], Minds]
     _drawn: Callable[[], pl.DataFrame]
     folder: Path | None = None
     _minds: dict[int, Minds] = attrs.field(factory=dict, init=False)
+
+    @property
+    def table(self) -> pl.LazyFrame:
+        """The trials, as a lazy table."""
+        return self._table()
 
     @property
     def protocol(self) -> Protocol:
@@ -186,7 +191,7 @@ class Results:
 
         return glance(self)
 
-    def moved(self, table: pl.LazyFrame, folder: Path) -> "Results":
+    def moved(self, table: Callable[[], pl.LazyFrame], folder: Path) -> "Results":
         """Follow the trials to where they were saved, keeping what has been worked out."""
         moved = attrs.evolve(self, table=table, folder=folder)
         done: dict[str, Any] = {k: v for k, v in vars(self).items() if k not in vars(moved)}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from vlab.errors import VlabError
-from vlab.results.folder import Folder, locked, writing
+from vlab.results.folder import Folder, holds_results, locked, writing
 from vlab.sweeps import store
 from vlab.sweeps.settings import check_same
 from vlab.sweeps.work import Outcome
@@ -32,7 +32,7 @@ def how_to_resume(folder: Path) -> str:
 def keeping(out: Path | None, label: str, settings: str, force: bool) -> Iterator[Kept]:
     """Claim a folder and open the work saved in it. Whatever stops the block says how to resume."""
     outcomes: dict[int, Outcome] = {}
-    with writing(out, label, force or bool(out and store.is_unfinished(out))) as folder:
+    with writing(out, label, force or bool(out and _holds_only_a_sweep(out))) as folder:
         saved = _open(folder.final, settings, force, outcomes)
 
         def add(outcome: Outcome) -> None:
@@ -61,6 +61,13 @@ def keeping(out: Path | None, label: str, settings: str, force: bool) -> Iterato
     if not any(outcome.error for outcome in outcomes.values()):
         with suppress(VlabError), locked(folder.final):  # only now are the files in their place
             store.discard(folder.final)
+
+
+def _holds_only_a_sweep(folder: Path) -> bool:
+    """Resuming needs no `force`, unless another command's results have come in the meantime."""
+    if not store.is_unfinished(folder):
+        return False
+    return not holds_results(folder) or (folder / "sweep.json").is_file()
 
 
 def _open(folder: Path, settings: str, force: bool, outcomes: dict[int, Outcome]) -> store.Store:
