@@ -12,7 +12,7 @@ from vlab.brains.crp.exact import group_table
 
 
 def best(*works, repeats=3):
-    """Time some functions by the wall clock, taking turns so that they share the machine's moods."""
+    """Time functions by the wall clock, taking turns so that they share the machine's moods."""
     times = [[] for _ in works]
     for _ in range(repeats):
         for work, taken in zip(works, times, strict=True):

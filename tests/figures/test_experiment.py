@@ -31,3 +31,14 @@ def test_a_figure_takes_the_size_that_a_journal_asks_for():
 def test_sessions_are_divided():
     figure = vlab.run({"phases": [{"trials": "4 A+, 4 B-", "sessions": 3}]}, "rw").plot()
     assert [line[0, 0] for line in figure.axes[0].collections[-1].get_segments()] == [4.5, 8.5]
+
+
+def test_counterbalanced_groups_pool_into_one_curve():
+    design = {
+        "groups": {"drug": ["saline", "muscimol"], "box": ["X", "Y"]},
+        "phases": [{"trials": "3 A+", "context": {"X": "X", "Y": "Y"}}],
+    }
+    results = vlab.run(design, "rw")
+    saline, _ = results.plot(by="drug").axes[0].lines
+    means = results.trials.filter(drug="saline")["response"].to_numpy().reshape(-1, 3).mean(axis=0)
+    assert saline.get_ydata() == pytest.approx(means)

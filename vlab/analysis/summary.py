@@ -1,5 +1,8 @@
 """Means by group and presentation, and by rat."""
 
+import itertools
+from collections.abc import Mapping, Sequence
+
 import polars as pl
 
 from vlab.design.protocol import Selector
@@ -34,6 +37,18 @@ def summarise(trials: pl.LazyFrame) -> pl.DataFrame:
     sem = pl.when(n > 1).then((variance / n).sqrt())
     summary = cells.select(*CELL, "n", "prediction", "response", sem=sem).sort(CELL)
     return summary.cast({pl.Enum: pl.String}).collect()
+
+
+def pooled(trials: pl.LazyFrame, factors: Mapping[str, Sequence[str]]) -> pl.LazyFrame:
+    """Regroup trials by some factors alone. A context that only tells groups apart is dropped."""
+    names = pl.Enum(["/".join(levels) for levels in itertools.product(*factors.values())])
+    context = pl.col("context").cast(pl.String)
+    return trials.with_columns(
+        group=pl.concat_str(list(factors), separator="/").cast(names),
+        context=pl.when(context.n_unique().over("group", "phase") > 1)
+        .then(context)
+        .otherwise(pl.lit("")),
+    )
 
 
 def selects(selector: Selector) -> pl.Expr:

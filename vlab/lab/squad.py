@@ -106,7 +106,7 @@ class Squad:
             trials = _parse(reading.text(trials, self._place), self._place, self._world.cues)
         if self._busy or self.env.now < self._away_until:
             raise self._place.error(
-                "a rat is given trials during others, or during a wait. Yield each give() and wait()."
+                "a rat is given trials during others, or during a wait. Yield each give and wait."
             )
         if sizes := {trial.us for trial in trials.counts} - {0, *self._world.magnitudes}:
             self._learner.admit(evolve(self._world, magnitudes=tuple(sorted(sizes))))

@@ -14,7 +14,7 @@ from vlab.analysis.across_groups import across_groups
 from vlab.analysis.anova import anova
 from vlab.analysis.claim_tests import claim_tests
 from vlab.analysis.claims import judge_claims
-from vlab.analysis.summary import summarise
+from vlab.analysis.summary import pooled, summarise
 from vlab.design.protocol import Protocol
 from vlab.design.read import from_document
 from vlab.errors import VlabError
@@ -135,17 +135,24 @@ class Results:
         self,
         show: str = "response",
         *,
+        by: Sequence[str] | str = (),
         title: str | None = None,
         size: tuple[float, float] | None = None,
     ) -> "Figure":
-        """Draw each phase for each brain: the "response" or "prediction". `size` is in inches."""
+        """Draw each phase for each brain: the "response" or "prediction".
+
+        `by` names the factors to keep, and pools groups over the others. `size` is in inches.
+        """
         from vlab.figures.experiment import experiment_figure
 
         protocol = self.protocol
         noiseless = reading.word(show, Place("show"), ("response", "prediction")) == "prediction"
+        names = [by] if isinstance(by, str) else by
+        kept = [reading.known(name, Place("by"), "factor", protocol.factors) for name in names]
+        trials = pooled(self.table, {f: protocol.factors[f] for f in kept}) if kept else self.table
         return experiment_figure(
-            self._summary,
-            self.table,
+            summarise(trials) if kept else self._summary,
+            trials,
             "prediction" if noiseless else protocol.measure,
             protocol.title if title is None else title,
             protocol.phases,
