@@ -88,3 +88,23 @@ def test_animals_with_one_history_share_a_pass():
 def test_a_history_that_cannot_be_told_is_refused(trials, change, design, message):
     with pytest.raises(vlab.VlabError, match=message):
         posed(change(trials), design)
+
+
+def test_probes_shuffled_among_like_trials_must_be_marked():
+    design = {"subjects": 3, "phases": [{"trials": "3 A+ then 2 A-, 2 A?"}]}
+    trials = vlab.run(design, "rw").trials
+    assert posed(trials, design).histories.scored["probe"].equals(trials["probe"])
+    with pytest.raises(vlab.VlabError, match="cannot tell what this animal had"):
+        posed(trials.drop("probe"), design)
+
+
+def test_each_animal_follows_the_protocol_that_has_its_phases():
+    names = ["gershman2013/recovery", "gershman2013/reinstatement"]
+    runs = [vlab.run(name, "rw", subjects=2).trials.cast({pl.Enum: pl.String}) for name in names]
+    both = pl.concat([runs[0], runs[1].with_columns(pl.col("subject") + 2)])
+    tests = both.filter(PHASE.str.ends_with("test")).sort("group", "subject", maintain_order=True)
+    data = read_data(tests.select("group", "subject", "phase", "trial", "response"))
+    histories = pose(data, [vlab.protocol(name) for name in names], "rw", (), (), 0).histories
+    assert histories.count == 6
+    facts = [name for name in FACTS if name != "age"]  # these protocols leave it to the agent
+    assert_frame_equal(histories.scored.select(facts), tests.select(facts), check_dtypes=False)

@@ -73,8 +73,11 @@ def _series(
     axes: Axes, rows: pl.DataFrame, shift: float, style: dict[str, Any], half: float
 ) -> None:
     x, mean, error, fitted = rows.select("presentation", "response", "sem", "fitted").to_numpy().T
-    colour, points, lines = style["color"], dict(style, linestyle=""), dict(style, marker="")
-    axes.vlines(x + shift, mean - error, mean + error, color=colour, linewidth=0.7, alpha=0.6)
+    points: dict[str, Any] = style | {"linestyle": ""}
+    lines: dict[str, Any] = style | {"marker": ""}
+    axes.vlines(
+        x + shift, mean - error, mean + error, color=style["color"], linewidth=0.7, alpha=0.6
+    )
     axes.plot(x + shift, mean, **points, markeredgewidth=0, alpha=0.75)
     for run in np.split(np.arange(len(x)), np.flatnonzero(np.diff(x) > 1) + 1):
         ends = x[run] + ([-half, half] if len(run) == 1 else 0)  # a lone trial gets a dash

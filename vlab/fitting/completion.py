@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -112,7 +113,8 @@ class _Merger:
         self.told = [key for key in ("cues", "context") if (rows[key] != "").any()]
         if not any(protocol.contexts for protocol in protocols) and rows["context"].n_unique() == 1:
             self.told = [key for key in self.told if key != "context"]
-        self.sizes = Counter(rows.select(ANIMAL).unique()["group"])
+        self.sizes = Counter(map(_folded, rows.select(ANIMAL).unique()["group"]))
+        self.marks_probes = rows["probe"].any()
         self.notes: dict[str, None] = {}
         self._plans: dict[tuple[int, str], Iterator[pl.DataFrame]] = {}
         self._shuffled: dict[tuple[int, str], set[str]] = {}
@@ -165,7 +167,9 @@ class _Merger:
     def _plan(self, index: int, group: Group) -> pl.DataFrame:
         """Take the next of a group's rats through the lab, for its order, times, age and lesion."""
         if (index, group.name) not in self._plans:
-            many = evolve(group, subjects=self.sizes.total())
+            everyone = len(self.protocols[index].groups) == 1
+            size = self.sizes.total() if everyone else self.sizes[_folded(group.name)]
+            many = evolve(group, subjects=size)
             design = evolve(
                 self.protocols[index], groups=(many,), seed=self.seed, measure="freezing"
             )
@@ -230,8 +234,8 @@ class _Merger:
         unknown = self.place.error(
             f"{_named(rows[0])}: {slots[0]['phase']!r} is shuffled in {protocol.name}, so the "
             "protocol cannot tell what this animal had on each trial. Give a row for each of its "
-            f"{len(slots)} trials, in order, with `cues`, `context` and `us` where they vary and "
-            "a blank for no score."
+            f"{len(slots)} trials, in order, with `cues`, `context`, `us` and `probe` where they "
+            "vary, and a blank for no score."
         )
         if len(rows) < len(slots):
             raise unknown
@@ -241,7 +245,7 @@ class _Merger:
         for row, slot in zip(rows, slots, strict=True):
             if not (fitting := [sort for sort in sorts if self._alike(row, sort)]):
                 raise self._mismatch(rows, slots, protocol)
-            for key in ("us", "probe"):
+            for key in ("us", *["probe"] * self.marks_probes):
                 fitting = [sort for sort in fitting if sort[key] == row[key]] or fitting
             if len(fitting) > 1:
                 raise unknown
@@ -307,6 +311,7 @@ def _varies(order: Order) -> bool:
     return len(codes) > 1 and len(expand(order, np.zeros(2, np.uint64), codes)) > 1
 
 
+@lru_cache(maxsize=1024)
 def _folded(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())
 
