@@ -78,8 +78,17 @@ class Likelihood:
             line[2] -= (_WEIGHTS @ line)[2]
         return self._flat
 
-    def peak(self, predictions: Array, start: Array | None = None, exact: bool = False) -> Peak:
-        """Maximise over the response model, from a line that is near if there is one."""
+    def peak(
+        self,
+        predictions: Array,
+        start: Array | None = None,
+        exact: bool = False,
+        record: float = -np.inf,
+    ) -> Peak:
+        """Maximise over the response model, from a line that is near if there is one.
+
+        The further a peak lies below `record`, the more roughly it is found.
+        """
         p = predictions.clip(0, 1)[self.cells]
         if not np.isfinite(predictions).all():
             return self.flat._replace(height=-np.inf)
@@ -87,7 +96,7 @@ class Likelihood:
             return self.flat
         if start is None or start is self.flat.line:
             start = self._guess(p)
-        peak = self._newton(p, start, 1e-9 if exact else _ROUGH)
+        peak = self._newton(p, start, 1e-9 if exact else _ROUGH, record)
         rises = (_WEIGHTS @ peak.line)[2] > 0  # the response may not fall as the prediction grows
         return peak if rises and peak.height > self.flat.height else self.flat
 
@@ -120,7 +129,7 @@ class Likelihood:
         line = np.array([1, low, low + rise - 100, 0, 0]) / within
         return line + np.array([0, _REACH, -_REACH, 1, math.log(20)])
 
-    def _newton(self, p: Array, line: Array, tolerance: float) -> Peak:
+    def _newton(self, p: Array, line: Array, tolerance: float, record: float = -np.inf) -> Peak:
         line = line.copy()
         line[3] = max(line[3], 0.2)  # the slope in t is 0 at 0, even where that is no peak
         line = line.clip(self.lower, self.upper)
@@ -129,7 +138,7 @@ class Likelihood:
         for _ in range(100):
             step = self._step(line, slope, curvature)
             gain = float(slope @ step - step @ curvature @ step / 2)
-            if 0 <= gain < tolerance:
+            if 0 <= gain < max(tolerance, (record - height - 5) / 4):
                 return Peak(height + gain, line + step, curvature)
             for _ in range(12):
                 logs, *derivatives = self._terms(p, line + step)

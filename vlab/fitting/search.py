@@ -32,6 +32,7 @@ class Surface:
     def __init__(self, replay: Replay, likelihood: Likelihood) -> None:
         self.replay, self.likelihood, self.size = replay, likelihood, len(replay.axes)
         self.visits: dict[bytes, Visit] = {}
+        self._record = -np.inf
 
     def visit(self, asked: Sequence[tuple[Array, Visit | None]]) -> list[list[Visit]]:
         """Visit sets of (points, size), each with a visit nearby. They run as one squad."""
@@ -47,7 +48,8 @@ class Surface:
             found = self.replay(np.array([point for point, _ in part]))
             for (point, line), predictions in zip(part, found, strict=True):
                 if (key := predictions.tobytes()) not in seen:
-                    seen[key] = self.likelihood.peak(predictions, line)
+                    seen[key] = self.likelihood.peak(predictions, line, record=self._record)
+                    self._record = max(self._record, seen[key].height)
                 self.visits[point.tobytes()] = Visit(point, seen[key])
         return [[self.visits[point.tobytes()] for point in points] for points, _ in asked]
 
