@@ -14,8 +14,16 @@ OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
     *("--disable-component-update", "--disable-sync"),
 ]
-SLOW = 120_000  # ms; the first run compiles the brains
+STEP = 60_000  # ms for a click or a check, on a machine that may be loaded
+SLOW = 300_000  # ms for work, which may first have to compile the brains
+expect.set_options(timeout=STEP)
 _IDLE = "body:not([data-busy]):has(nav [aria-current]):not(:has([data-state=running]))"
+# An answer may change the room for results, which the page sees in its next frame and acts on.
+_STAYS = """async (idle) => {
+  await new Promise(requestAnimationFrame);
+  await new Promise(requestAnimationFrame);
+  return document.querySelector(idle) !== null;
+}"""
 
 
 @contextmanager
@@ -38,7 +46,7 @@ def chromium():
         raise RuntimeError("No chromium is on PATH. Install it, as with `apt install chromium`.")
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE) as browser,
+        playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE, timeout=SLOW) as browser,
     ):
         yield browser
 
@@ -48,7 +56,9 @@ class Visitor:
 
     def __init__(self, browser, url, view="experiment", size=(1366, 768), **options):
         viewport = dict(zip(("width", "height"), size, strict=True))
-        self.page = browser.new_context(viewport=viewport, **options).new_page()
+        context = browser.new_context(viewport=viewport, **options)
+        context.set_default_timeout(STEP)
+        self.page = context.new_page()
         self.faults, self.requests = [], []
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on(
@@ -59,8 +69,8 @@ class Visitor:
         self.wait()
 
     def wait(self):
-        self.page.evaluate("new Promise(requestAnimationFrame)")
-        self.page.wait_for_selector(_IDLE, timeout=SLOW)
+        while not self.page.evaluate(_STAYS, _IDLE):
+            self.page.wait_for_selector(_IDLE, timeout=SLOW)
 
     def field(self, label):
         return self.page.get_by_label(label, exact=True).filter(visible=True)
@@ -71,7 +81,7 @@ class Visitor:
     def go(self, view):
         link = self.page.get_by_role("navigation").get_by_role("link", name=view)
         link.click()
-        expect(link).to_have_attribute("aria-current", "page", timeout=SLOW)
+        expect(link).to_have_attribute("aria-current", "page")
         self.wait()
 
     def press(self, name):

@@ -48,7 +48,7 @@ def test_a_lesion_makes_renewal_vanish(arrive):
     visitor.type("Search the gallery", "RENEWAL extinguished")
     expect(visitor.page.locator(".tile")).to_have_count(1)
     visitor.page.locator(".tile").click()
-    expect(visitor.page.locator(".claims")).to_be_visible(timeout=SLOW)
+    visitor.wait()
     assert "holds" in visitor.verdict(RETURNS, "crp")
     before, unmoved = visitor.figure, visitor.verdict(RETURNS, "rw")
     visitor.tick("lesion of ABA in training")
@@ -135,6 +135,47 @@ def test_two_tabs_do_not_lose_each_others_edits(arrive, url):
     expect(visitor.field("trials of control in phase 1")).to_have_value("second tab")
 
 
+@pytest.mark.parametrize(
+    ("label", "text"), [("trials of ABB in extinction", "7 tone-"), ("Name of phase 1", "first")]
+)
+def test_a_reload_in_mid_typing_loses_nothing(arrive, label, text):
+    visitor = arrive()
+    visitor.field(label).fill(text)
+    visitor.page.reload()
+    visitor.wait()
+    expect(visitor.field(label)).to_have_value(text)
+
+
+def test_a_duplicated_tab_does_not_overwrite_its_original(arrive):
+    visitor = arrive()
+    visitor.type("trials of ABB in test", "original")
+    with visitor.page.expect_popup() as popup:  # which, like a duplicate, copies sessionStorage
+        visitor.page.evaluate("void open(location.href)")
+    original, visitor.page = visitor.page, popup.value
+    visitor.page.wait_for_load_state()
+    visitor.wait()
+    visitor.type("trials of ABB in test", "duplicate")
+    visitor.page.close()
+    visitor.page = original
+    original.reload()
+    expect(visitor.field("trials of ABB in test")).to_have_value("original")
+
+
+def test_no_design_ends_the_visit(arrive):
+    visitor = arrive("gallery")
+    visitor.button("New experiment").press("Enter")
+    visitor.wait()
+    expect(visitor.page.locator("main")).to_be_focused()
+    visitor.button("Remove phase phase 1").press("Enter")
+    visitor.press("Claims (0) ▾")
+    expect(visitor.button("Add claim")).to_be_hidden()
+    visitor.press("TOML")
+    visitor.type("Protocol as TOML", f"title = 0x{'f' * 5000}")  # too long for Python to print
+    assert len(visitor.problems) == 1
+    visitor.type("Protocol as TOML", '[[phases]]\ntrials = "A+"')
+    assert visitor.problems == []
+
+
 def test_parameters_move_the_claims_from_the_keyboard(arrive):
     visitor = arrive()
     only(visitor, "rw")
@@ -148,6 +189,9 @@ def test_parameters_move_the_claims_from_the_keyboard(arrive):
     expect(visitor.field("rw beta_on")).to_have_attribute("aria-invalid", "true")
     visitor.press("Defaults")
     assert "holds" in visitor.verdict(RETURNS, "rw")
+    visitor.field("rw beta_on, slider").press("End")
+    visitor.page.keyboard.press("Tab")  # into the box, before the server has answered
+    expect(visitor.field("rw beta_on")).to_have_value("1")
 
 
 def test_one_rat_is_the_rat_of_the_run(arrive):
@@ -165,7 +209,24 @@ def test_one_rat_is_the_rat_of_the_run(arrive):
     weight = visitor.page.locator(".belief", has_text="tone").locator("b")
     expect(weight).to_have_text(f"{rat['prediction'][70]:.2f}")  # context C has none
     visitor.button("Play or pause").click()
-    expect(visitor.page.locator(".stage h2").first).to_contain_text("training, trial")
+    expect(visitor.page.locator(".player")).not_to_contain_text("71 of 71")  # it starts again
+
+
+def test_the_last_protocols_results_are_not_shown_for_the_next(arrive):
+    visitor = arrive()
+    visitor.go("One rat")
+    visitor.go("Gallery")
+    slow = b'subjects = 100\n[[phases]]\ntrials = "2500 A+, 2500 B-"'
+    file = {"name": "slow.toml", "mimeType": "text/plain", "buffer": slow}
+    visitor.page.get_by_label("Upload a protocol").set_input_files(file)
+    expect(visitor.page.locator("#results_head h1")).to_have_text("slow")
+    # Each look is taken at one instant, so it holds whether or not the work is done by then.
+    shown = """([title, old]) => [...document.querySelectorAll("h1")].some(
+        each => each.checkVisibility() && each.textContent === title
+    ) && [document.querySelector(old)?.checkVisibility({ visibilityProperty: true }) ?? false]"""
+    for view, old in (("Experiment", "#results img[alt*=Renewal]"), ("One rat", "[title=test]")):
+        visitor.page.get_by_role("navigation").get_by_role("link", name=view).click()
+        assert visitor.page.wait_for_function(shown, arg=["slow", old]).json_value() == [False]
 
 
 def test_downloads_equal_the_command_lines(arrive, tmp_path, monkeypatch):
@@ -189,10 +250,11 @@ def test_downloads_equal_the_command_lines(arrive, tmp_path, monkeypatch):
 def test_uploaded_data_are_analysed_and_fitted(arrive, tmp_path, monkeypatch):
     trials = vlab.run("blocking", "rw", subjects=4).trials
     rats = trials.select("group", "phase", "cues", "us", Tier="subject", Wert=pl.col("response"))
-    rats.write_csv(tmp_path / "my rats.csv")
+    name = "Anna's rats #2 [50%].csv"
+    rats.write_csv(tmp_path / name)
     visitor = arrive("data")
-    visitor.upload("Upload data", "my rats.csv", (tmp_path / "my rats.csv").read_bytes())
-    assert visitor.problems[0].startswith("my rats.csv: ") and "--column" in visitor.problems[0]
+    visitor.upload("Upload data", name, (tmp_path / name).read_bytes())
+    assert visitor.problems[0].startswith(f"{name}: ") and "--column" in visitor.problems[0]
     visitor.type("Your columns' names --column", "subject=Tier; response=Wert")
     expect(visitor.page.locator("#data_result")).to_contain_text("8 animals")
     visitor.page.locator("#data_result summary").first.click()
@@ -223,8 +285,11 @@ def test_a_cell_of_the_scoreboard_opens_its_experiment_and_its_power(arrive, tmp
     visitor.page.locator("#power_result summary").first.click()
     words = assert_the_command_writes_the_same(visitor, tmp_path, monkeypatch)
     assert " ".join(words) == "vlab power blocking --brain rw --subjects 4 6 --replications 20"
-    visitor.type("Replications", "21")
-    expect(visitor.page.locator("#power_status")).to_contain_text("settings have changed")
+    visitor.type("Replications", "none")
+    visitor.press("Find the power")  # a refusal must not take the place of the caveat
+    expect(visitor.page.locator("#power_result .outdated")).to_be_visible()
+    visitor.type("Replications", "20")
+    expect(visitor.page.locator("#power_result .outdated")).to_be_hidden()
 
 
 def test_long_work_shows_progress_spares_others_and_is_cancelled(arrive):
@@ -290,10 +355,8 @@ def test_the_teachers_tutorial(arrive):
     def open_from_gallery(name):
         visitor.go("Gallery")
         visitor.page.locator(".tile", has=visitor.page.get_by_text(name, exact=True)).first.click()
-        expect(visitor.page.get_by_role("heading", name=name, exact=True)).to_be_visible(
-            timeout=SLOW
-        )
         visitor.wait()
+        expect(visitor.page.get_by_role("heading", name=name, exact=True)).to_be_visible()
 
     def verdicts(*brains):
         return [visitor.verdict("A cue that", brain).split()[1] for brain in brains]

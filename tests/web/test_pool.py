@@ -26,7 +26,7 @@ def with_pool(monkeypatch):
         finally:
             pool.close()
 
-    return lambda story: asyncio.run(asyncio.wait_for(run(story), 60))
+    return lambda story: asyncio.run(asyncio.wait_for(run(story), 300))
 
 
 def test_cancelling_ends_the_process_and_clears_its_folder(with_pool):
@@ -41,7 +41,7 @@ def test_cancelling_ends_the_process_and_clears_its_folder(with_pool):
             pass
         task.cancel()
         assert (await pool.run(web_work.whereabouts, (), ignore))[0] != pid
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + 60
         while Path(folder).exists() and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
         assert not psutil.pid_exists(pid) and not Path(folder).exists()

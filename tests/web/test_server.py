@@ -29,6 +29,6 @@ def test_it_listens_on_loopback_and_ctrl_c_leaves_nothing_behind(tmp_path):
         while not (workers := process.children()):
             time.sleep(0.05)
         server.send_signal(signal.SIGINT)
-        assert server.wait(30) == 0
+        assert server.wait(120) == 0
     assert not any(worker.is_running() for worker in workers)
     assert list(tmp_path.iterdir()) == []

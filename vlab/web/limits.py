@@ -14,12 +14,11 @@ WORKERS = 8  # processes, for all visitors together
 SECONDS = 900  # of one job
 MEMORY = 4 * 2**30  # bytes of one worker
 
-ELSEWHERE = "or use the command line"
-
 
 def within(what: str, count: float, limit: int, fix: str, path: tuple[str, ...] = ()) -> None:
     if count > limit:
         raise VlabError(
-            f"{what}: {count:,.0f} is over this page's limit of {limit:,}. {fix}, {ELSEWHERE}.",
+            f"{what}: {round(count):,} is over this page's limit of {limit:,}. "
+            f"{fix}, or use the command line.",
             path,
         )

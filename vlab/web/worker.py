@@ -7,10 +7,9 @@ import shutil
 import sys
 import threading
 import time
-import traceback
 from typing import IO, Any
 
-from vlab.errors import VlabError
+from vlab.web.faults import explained
 
 _EVERY = 0.1  # seconds between reports of progress
 
@@ -34,12 +33,8 @@ def main(scratch: str) -> None:
         try:
             work, arguments = pickle.loads(job)
             send(answers, ("done", work(*arguments, progress=progress)))
-        except VlabError as error:
-            send(answers, ("failed", str(error)))
         except Exception as error:
-            traceback.print_exc()
-            fault = f"vlab itself failed ({type(error).__name__}). Its terminal has the details."
-            send(answers, ("failed", fault))
+            send(answers, ("failed", str(explained(error))))
 
 
 def send(pipe: IO[bytes], message: Any) -> None:

@@ -8,7 +8,7 @@ from vlab.brains.registry import brain_names
 from vlab.errors import VlabError
 from vlab.web.model import gallery
 from vlab.web.model.bench import Bench, Draft
-from vlab.web.model.controls import controls
+from vlab.web.model.controls import controls, unnamed
 from vlab.web.model.plan import plan, read_brains, read_protocol
 from vlab.web.work.experiment import run
 
@@ -56,6 +56,7 @@ def test_a_brain_that_refuses_is_left_out_with_a_note():
     ("key", "value", "words"),
     [
         ("max_states", "20000", "over this page's limit"),
+        pytest.param("max_states", "9" * 400, "over this page's limit", id="beyond a float"),
         ("threshold", "2", "cannot be 2"),
         ("response.floor", "99", "below 'ceiling'"),
     ],
@@ -73,6 +74,22 @@ def test_a_slider_stands_at_its_value_and_offers_only_allowed_ones(brain):
             assert len(stops) >= 10 and stops[control.position] == control.declared.default
             for stop in stops:
                 control.declared.check(control.key, stop)
+
+
+@pytest.mark.parametrize("brain", brain_names())
+def test_the_value_shown_for_a_stimulus_without_its_own_is_the_one_in_use(brain):
+    def predictions(bench):
+        return vlab.run("renewal", read_brains(bench).agents, subjects=1).trials["prediction"]
+
+    keys = [each.key for each in controls(brain, {}) if each.declared.kind == "per_stimulus"]
+    for key in keys:
+        bench = spelled = Bench(brains=(brain,)).with_parameter(brain, key, "0.3")
+        shown = controls(brain, bench.typed[brain])
+        control = next(each for each in shown if each.key == key)
+        for stimulus in ("tone", "@A", "@B"):
+            value = unnamed(stimulus, control, shown)
+            spelled = spelled.with_parameter(brain, f"{key}.{stimulus}", value)
+        assert predictions(spelled).to_list() == pytest.approx(predictions(bench).to_list())
 
 
 def test_reusing_the_unchanged_brains_gives_the_trials_of_a_whole_run():

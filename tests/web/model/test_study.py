@@ -18,8 +18,15 @@ def uploaded(*names):
 @given(st.text() | st.text("./\\:-a~*"))
 def test_an_uploads_name_is_no_path_and_no_option(name):
     ((safe, content),) = uploaded(name)
-    assert content == b"x" and safe[0] not in ".- " and not set(safe) & set("/\\:~*\0")
-    assert len(safe.encode()) < 255
+    assert content == b"x" and safe[0] not in ".-~ " and not set(safe) & set("/\\:*\0")
+    assert len(safe.encode()) <= 255
+
+
+@pytest.mark.parametrize(
+    "name", ["Anna's #2 [50%].csv", "Mu\u0308ller.csv", f"{'x' * 99} day 1.csv"]
+)
+def test_an_ordinary_name_is_kept(name):
+    assert uploaded(name)[0].name == name
 
 
 def test_two_uploads_cannot_become_one_file():

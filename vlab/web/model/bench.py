@@ -10,10 +10,10 @@ from attrs import asdict, evolve, field, frozen
 from vlab import reading
 from vlab.brains.registry import CORE, brain_names
 from vlab.errors import VlabError
-from vlab.reading import Place
 from vlab.results.folder import file_name
 from vlab.web.model import gallery
 from vlab.web.model.edits import EMPTY
+from vlab.web.model.grid import NOWHERE, folded
 
 UNDOS, DRAFTS = 100, 30
 _PAUSE = 2  # seconds; changes to one field that follow faster are undone together
@@ -32,7 +32,9 @@ class Draft:
     @cached_property
     def title(self) -> str:
         with suppress(VlabError):
-            return str(reading.parse_toml(self.text, Place("")).get("title", self.name))
+            top = folded(reading.parse_toml(self.text, NOWHERE), NOWHERE)
+            if isinstance(title := top.get("title"), str):
+                return title
         return self.name
 
     @property
@@ -100,7 +102,7 @@ class Bench:
 
 def installed(brain: str) -> str:
     """Let only an installed brain's name through: `vlab.brain` would also take a file."""
-    return reading.known(brain, Place(""), "brain", brain_names())
+    return reading.known(brain, NOWHERE, "brain", brain_names())
 
 
 @frozen

@@ -21,6 +21,10 @@ class Control:
     typed: str
 
     @property
+    def value(self) -> str:
+        return self.typed.strip() or self.default
+
+    @property
     def choices(self) -> tuple[str, ...]:
         return ("false", "true") if self.declared.kind == "flag" else self.declared.choices
 
@@ -70,6 +74,16 @@ class Control:
         with suppress(ValueError):
             return float(self.typed)
         return self.declared.default
+
+
+def unnamed(stimulus: str, control: Control, others: list[Control]) -> str:
+    """Give the value that a per-stimulus parameter has for a stimulus without one of its own."""
+    scale = next((each.value for each in others if each.key == "context_scale"), None)
+    if scale is None or not stimulus.startswith("@"):
+        return control.value
+    with suppress(ValueError):
+        return f"{float(control.value) * float(scale):g}"
+    return f"{scale} × {control.value}"
 
 
 def controls(brain: str, typed: dict[str, str]) -> list[Control]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from vlab import reading
 from vlab.bundled import bundled
-from vlab.reading import Place
 from vlab.scoring.catalogue import FAMILIES, PUBLISHED
+from vlab.web.model.grid import NOWHERE
 
 _FAMILIES = {
     "examples": "Start here",
@@ -46,7 +46,7 @@ def entries() -> dict[str, Entry]:
 
 
 def entry(name: str) -> Entry:
-    return entries()[reading.known(name, Place(""), "protocol", entries())]
+    return entries()[reading.known(name, NOWHERE, "protocol", entries())]
 
 
 def search(query: str) -> dict[str, list[Entry]]:

@@ -62,7 +62,7 @@ class Grid:
 def read_grid(text: str) -> Grid:
     """Lay a protocol out. Raise if its mistake is one that a grid cannot show."""
     limits.within("characters in the protocol", len(text), limits.TEXT, "Shorten it")
-    top = _folded(reading.parse_toml(text, NOWHERE), NOWHERE)
+    top = folded(reading.parse_toml(text, NOWHERE), NOWHERE)
     groups = Groups(top.get("groups", ["all"]), NOWHERE.at("groups"))
     rows = reading.rows(top.get("phases", []), NOWHERE.at("phases"))
     limits.within(
@@ -84,18 +84,19 @@ def read_grid(text: str) -> Grid:
     phases = []
     for index, row in enumerate(rows):
         place = NOWHERE.row("phases", index, f"phase {index + 1}")
-        phase = _folded(row, place)
+        phase = folded(row, place)
         phases.append(_typed(phase.get("name", f"phase {index + 1}")))
         for key in PHASE_KEYS:
             spread(phase, key, index, place)
     claims = [
-        _typed(_folded(row, NOWHERE.at("expect")).get("claim", f"claim {index + 1}"))
+        _typed(folded(row, NOWHERE.at("expect")).get("claim", f"claim {index + 1}"))
         for index, row in enumerate(reading.rows(top.get("expect", []), NOWHERE.at("expect")))
     ]
     return Grid(groups, phases, claims, values)
 
 
-def _folded(table: Any, place: Place) -> dict[str, Any]:
+def folded(table: Any, place: Place) -> dict[str, Any]:
+    """Put a table's keys in lower case, whichever they are."""
     if not isinstance(table, Mapping):
         raise place.wrong(table, "a table")
     return reading.table(table, place, {key.casefold() for key in table})

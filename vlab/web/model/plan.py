@@ -94,8 +94,8 @@ def _settings(brain: str, typed: dict[str, str]) -> list[str]:
             table = ({OTHERS: control.typed} if control.typed else {}) | own
             pairs = (f"{_quoted(name)} = {_literal(value)}" for name, value in table.items())
             settings[control.key] = f"{brain}.{control.key}={{{', '.join(pairs)}}}"
-        elif control.typed.strip() not in ("", control.default):
-            settings[control.key] = f"{brain}.{control.key}={control.typed.strip()}"
+        elif control.value != control.default:
+            settings[control.key] = f"{brain}.{control.key}={control.value}"
     try:
         (agent,) = rats.agents(brain, settings.values())
     except VlabError as error:

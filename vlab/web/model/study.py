@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from attrs import frozen
 
 from vlab import reading
-from vlab.design.protocol import Protocol
+from vlab.design.protocol import MEASURES, Protocol
 from vlab.errors import VlabError
 from vlab.reading import Place
 from vlab.web.model.uploads import Upload
@@ -22,7 +22,7 @@ class Option(NamedTuple):
 
 # By their keywords in Python. Only `animals` names a file, and it must name an uploaded one.
 READING = {
-    "measure": Option("--measure", "Measure", many=False, choices=("freezing", "suppression")),
+    "measure": Option("--measure", "Measure", many=False, choices=tuple(MEASURES)),
     "units": Option("--units", "Units", many=False, choices=("percent", "proportion")),
     "columns": Option("--column", "Your columns' names", "subject=ID; response=Pct"),
     "where": Option("--where", "Rows to keep", "experiment=1; sex!=M"),
@@ -35,6 +35,7 @@ READING = {
     "sheet": Option("--sheet", "Excel sheets", "Day 1; Day 2"),
     "headings": Option("--headings", "Headings of trials", "{phase} {cues} {trial}"),
     "file_names": Option("--file-names", "What file names say", "{group} {phase}", many=False),
+    "sheet_names": Option("--sheet-names", "What sheet names say", "{group}", many=False),
     "components": Option("--component", "VideoFreeze components", "tone*"),
     "animals": Option("--animals", "Table of animals", many=False),
 }

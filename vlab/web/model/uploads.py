@@ -12,6 +12,8 @@ from vlab.reading import Place
 from vlab.web import limits
 from vlab.web.model.bench import Draft
 
+_LONGEST = 255  # bytes of a file's name
+
 
 class Upload(NamedTuple):
     name: str  # safe as the name of a file
@@ -43,5 +45,9 @@ def draft_of(upload: Upload) -> Draft:
 
 
 def _safe(name: str) -> str:
-    """Keep what can be kept, since data may be described by their files' names."""
-    return re.sub(r"[^\w .,()+=&-]", "_", name)[-60:].strip(" .-") or "data"
+    """Change only what would make it a path, an option, or no file's name on some system.
+
+    The command that the page shows names the user's own file, and a name may describe the data.
+    """
+    legal = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).encode(errors="ignore")
+    return legal[-_LONGEST:].decode(errors="ignore").lstrip(" .-~").rstrip(" .") or "data"

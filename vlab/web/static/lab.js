@@ -6,8 +6,11 @@ const TYPING = 250; // ms of quiet before typed text is sent
 const SLIDING = 40; // ms between a moving slider's messages
 const PLAYING = 450; // ms for each trial
 const TABS = 5; // whose benches the browser keeps
+const EDITS = ["edit", "write", "set_parameter"]; // the actions that a reload must not lose
 
 let sent = 0;
+let unanswered = []; // edits that are not yet in the bench that the browser keeps
+let typedIn = null; // the last control to get input
 let waiting = null; // the control whose change is not yet sent, and its timer
 let player = null;
 
@@ -19,7 +22,9 @@ function send(action) {
 }
 
 function act(control, more = {}) {
-  send({ ...JSON.parse(control.dataset.act), ...more });
+  const action = { ...JSON.parse(control.dataset.act), ...more };
+  send(action);
+  if (EDITS.includes(action.do)) unanswered.push({ ...action, count: sent });
 }
 
 function valueOf(control) {
@@ -57,6 +62,7 @@ async function upload(control) {
 }
 
 document.addEventListener("input", ({ target: control }) => {
+  typedIn = control;
   if (!control.matches("[data-act]:not([type=file], [data-whole])")) return;
   if (waiting?.control !== control) flush();
   if (control.type === "range" && waiting) return;
@@ -130,14 +136,19 @@ function patchElement(own, node) {
   patch(own, node);
 }
 
+function beingTyped(control) {
+  return control === typedIn && control === document.activeElement && control.type !== "range";
+}
+
 // Once the server has caught up, each control shows the server's value, but for the text that is
 // being typed.
 function settle() {
   for (const control of document.querySelectorAll(".pane :is(input, textarea, select)[data-act]")) {
     if (control.type === "checkbox") control.checked = control.defaultChecked;
     else if (control.options) for (const each of control.options) each.selected = each.defaultSelected;
-    else if (control !== document.activeElement || control.type === "range") {
-      if (control.value !== control.defaultValue) control.value = control.defaultValue;
+    else if (control.value !== control.defaultValue && !beingTyped(control)) {
+      control.value = control.defaultValue;
+      if (control === document.activeElement) control.select(); // as the Tab key left it
     }
   }
 }
@@ -156,9 +167,11 @@ Shiny.outputBindings.register(panes, "vlab.pane");
 // Views, and what outlives the page
 
 function show(view) {
+  const left = document.activeElement.closest("[data-view]");
   for (const section of document.querySelectorAll("[data-view]")) {
     section.hidden = section.dataset.view !== view;
   }
+  if (left?.hidden) document.querySelector("main").focus(); // so that Tab goes on into this view
   if (view !== "rat") play(false);
 }
 
@@ -181,15 +194,22 @@ function measure() {
   send({ do: "resize", width, height });
 }
 
-// A tab keeps its own bench over a reload, and a new tab starts from the latest of any.
-const tab = (sessionStorage.tab ??= String(Math.random()));
+// A tab keeps its own bench over a reload, and a new tab starts from the latest of any. A duplicated
+// tab inherits the session's storage: it starts from its original's bench, under a name of its own.
+const inherited = sessionStorage.tab;
+const reloaded = performance.getEntriesByType("navigation")[0].type === "reload";
+const tab = (sessionStorage.tab = (reloaded && inherited) || String(Math.random()));
 const kept = () => JSON.parse(localStorage.benches ?? "[]");
 
 Shiny.addCustomMessageHandler("done", ({ count, view, bench }) => {
+  unanswered = unanswered.filter((edit) => edit.count > count);
   if (count === sent && !waiting) {
     delete document.body.dataset.busy;
     settle();
-    if (view && document.querySelector(`[data-view=${view}]`).hidden) location.hash = view;
+    if (view && document.querySelector(`[data-view=${view}]`).hidden) {
+      history.pushState(null, "", `#${view}`);
+      go();
+    }
   }
   if (bench) {
     const others = kept().filter((each) => each.tab !== tab);
@@ -197,11 +217,20 @@ Shiny.addCustomMessageHandler("done", ({ count, view, bench }) => {
   }
 });
 
+function leave() {
+  flush();
+  if (typedIn?.matches("[data-whole]") && beingTyped(typedIn)) act(typedIn, { value: valueOf(typedIn) });
+  sessionStorage.unanswered = JSON.stringify(unanswered);
+}
+
 Shiny.initializedPromise.then(() => {
-  const saved = kept().sort((a, b) => (b.tab === tab) - (a.tab === tab));
+  const saved = kept().sort((a, b) => (b.tab === inherited) - (a.tab === inherited));
   send({ do: "restore", saved: saved.map((each) => each.bench) });
+  JSON.parse(sessionStorage.unanswered ?? "[]").forEach(send);
+  delete sessionStorage.unanswered;
   go();
   addEventListener("hashchange", go);
+  addEventListener("pagehide", leave);
   new ResizeObserver(measure).observe(document.getElementById("room"));
 });
 

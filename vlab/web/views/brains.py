@@ -4,7 +4,7 @@ from functools import cache
 
 from vlab.commands.check import list_bundled
 from vlab.errors import VlabError
-from vlab.web.model.controls import Control, controls
+from vlab.web.model.controls import Control, controls, unnamed
 from vlab.web.views.html import html
 from vlab.web.views.visit import Visit
 
@@ -57,5 +57,6 @@ def show(visit: Visit) -> None:
             about=_described().get(brain, ""),
             controls=controls(brain, typed) if brain else [],
             by_stimulus=by_stimulus,
+            unnamed=unnamed,
             error=checked if isinstance(checked, VlabError) else None,
         )

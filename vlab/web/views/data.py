@@ -75,7 +75,8 @@ def show(visit: Visit) -> None:
             tab=shown,
             fitted=jobs["fit"].result() is not None,
             error=error if uploads() and isinstance(error, VlabError) else None,
-            outcome=None if shown == "analysis" and job.stale() else job.result(),
+            outcome=job.result() if shown == "fit" else job.current(),
+            outdated=job.outdated(),
             url=urls[shown],
             empty="" if uploads() else "Upload scores to get their curves, means and statistics.",
         )

@@ -29,9 +29,8 @@ def show(visit: Visit) -> None:
     @visit.action
     def write(value: str) -> None:
         limits.within("characters in the protocol", len(value), reading.MAX_FILE_BYTES, "Cut it")
-        put(
-            editor, "toml"
-        )  # it may be open only because of a mistake, and stays once that is mended
+        # It may be open only because of a mistake, and stays open once that is mended.
+        put(editor, "toml")
         visit.change(visit.bench().written(value), "text")
 
     @visit.action

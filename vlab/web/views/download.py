@@ -23,6 +23,6 @@ def show(visit: Visit) -> None:
             draft=visit.draft(),
             protocol_url=text,
             error=plan if isinstance(plan, VlabError) else None,
-            outcome=None if job.stale() else job.result(),
+            outcome=job.current(),
             url=url,
         )

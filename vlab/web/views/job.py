@@ -50,15 +50,19 @@ class Job(Generic[T]):
         self._status = reactive.Value(Status())
         self._source: reactive.Value[Arguments | None] = reactive.Value(None)
         self.result: reactive.Value[T | None] = reactive.Value(None)
+        self.outdated = reactive.Value(False)  # the result is of other arguments than the present
         visit.session.on_ended(self._stop)
         visit.action(self._start, f"start_{name}")
         visit.action(self._cancel, f"cancel_{name}")
 
         def status() -> str:
-            outdated = self._long and self.result() is not None and self.stale()
-            return html("status", job=name, status=self._status(), outdated=outdated, view=view)
+            return html("status", job=name, status=self._status(), view=view)
 
         visit.pane(status, f"{name}_status")
+
+        @reactive.effect(priority=1)  # before the panes that show the result
+        def compare() -> None:
+            put(self.outdated, self._source() is not None and self._source() != arguments())
 
         def follow() -> None:
             if visit.view() == view:
@@ -71,9 +75,8 @@ class Job(Generic[T]):
         if view:
             reactive.effect(follow)
 
-    def stale(self) -> bool:
-        """Tell whether the result is of other arguments than the present ones."""
-        return self._source() != self._arguments()
+    def current(self) -> T | None:
+        return None if self.outdated() else self.result()
 
     def _start(self) -> None:
         if isinstance(wanted := self._arguments(), VlabError):

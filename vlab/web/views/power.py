@@ -28,7 +28,7 @@ def show(visit: Visit) -> None:
     @visit.pane
     def power_result() -> str:
         empty = "Each claim of the experiment gets a curve of power against group size."
-        return html("outcome", outcome=job.result(), url=url, empty=empty)
+        return html("outcome", outcome=job.result(), outdated=job.outdated(), url=url, empty=empty)
 
 
 def _arguments(plan: Plan, typed_sizes: str, typed_replications: str) -> Arguments:

@@ -48,8 +48,7 @@ def show(visit: Visit) -> None:
 
     @visit.pane
     def rat() -> str:
-        life = job.result()
-        if life is None or isinstance(chosen(), VlabError):
+        if (life := job.current()) is None:
             return ""
         index = _among(trial(), len(life.trials)) - 1
         row, protocol = life.trials[index], life.experiment.protocol
@@ -60,8 +59,7 @@ def show(visit: Visit) -> None:
 
     @visit.pane
     def rat_graph() -> str:
-        life = job.result()
-        return html("rat_graph", life=None if isinstance(chosen(), VlabError) else life)
+        return html("rat_graph", life=job.current())
 
 
 def _choose(plan: Plan, brain: str, group: str, number: str) -> Chosen:

@@ -29,4 +29,11 @@ def show(visit: Visit) -> None:
 
     @visit.pane
     def scoreboard() -> str:
-        return html("board", scored=job.result(), families=FAMILIES, marks=MARKS, url=url)
+        return html(
+            "board",
+            scored=job.result(),
+            outdated=job.outdated(),
+            families=FAMILIES,
+            marks=MARKS,
+            url=url,
+        )

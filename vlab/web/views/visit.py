@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from shiny import Session, reactive, render
 
 from vlab.errors import VlabError
+from vlab.web.faults import explained
 from vlab.web.model.bench import Bench, Draft, History
 from vlab.web.model.grid import read_grid
 from vlab.web.model.plan import plan, read_brains, read_protocol
@@ -30,8 +31,8 @@ def checked(step: Callable[..., T], *earlier: Callable[[], Any]) -> Callable[[],
         values = [each() for each in earlier]
         try:
             return next((v for v in values if isinstance(v, VlabError)), None) or step(*values)
-        except VlabError as error:
-            return error
+        except Exception as error:
+            return explained(error)
 
     return outcome
 
@@ -132,10 +133,10 @@ class Visit:
             put(refused, "")
             try:
                 handler(**arguments)
-            except VlabError as error:
-                refused.set(str(error))
             except IndexError:
                 refused.set("That part of the design is no longer there.")
+            except Exception as error:
+                refused.set(str(explained(error)))
             answer: dict[str, object] = {"count": count, "view": self.view()}
             if self.bench() != before:
                 answer["bench"] = self.bench().document

@@ -8,7 +8,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-RESULTS = "results"
+RESULTS = ".results"  # no upload's name starts with a dot
 
 
 class Outcome(NamedTuple):
