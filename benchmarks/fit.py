@@ -76,8 +76,8 @@ def recovery_rows(measure="freezing", replications=100):
             trials = vlab.run(protocol, agent, subjects=15, seed=seed).trials
             own = vlab.fit(trials, brain, protocol=protocol, folds=0)
             others = vlab.fit(trials, rivals, protocol=protocol, folds=0, intervals=False)
-            right += own.comparison["bic"][0] < others.comparison["bic"].min()
-            fits.append(own.fits.filter(brain=brain))
+            right += own.comparison()["bic"][0] < others.comparison()["bic"].min()
+            fits.append(own.fits().filter(brain=brain))
         true = pl.col("parameter").replace_strict(truth, return_dtype=float)
         covered = (
             pl.concat(fits)

@@ -9,14 +9,20 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from vlab.commands.analyze import analyze as analyze
     from vlab.commands.check import check as check
+    from vlab.commands.fit import fit as fit
+    from vlab.commands.power import power as power
+    from vlab.commands.reproduce import reproduce as reproduce
     from vlab.commands.run import load as load
     from vlab.commands.run import run as run
+    from vlab.commands.score import score as score
+    from vlab.commands.sweep import sweep as sweep
     from vlab.design.procedure import procedure as procedure
     from vlab.design.read import protocol as protocol
     from vlab.errors import VlabError as VlabError
     from vlab.rats.read import brain as brain
-    from vlab.results.results import Results as Results
+    from vlab.results.run import Results as Results
 
 _HOMES = {
     "run": "commands.run:run",
@@ -34,7 +40,7 @@ _HOMES = {
     "brain": "rats.read:brain",
     "protocol": "design.read:protocol",
     "procedure": "design.procedure:procedure",
-    "Results": "results.results:Results",
+    "Results": "results.run:Results",
     "VlabError": "errors:VlabError",
 }
 __all__ = [name for name in _HOMES if name != "list"]  # a star import must not hide the built-in

@@ -11,6 +11,7 @@ from typing import Any
 from attrs import frozen
 
 from vlab.errors import VlabError, suggest
+from vlab.paths import expanded
 
 FORMAT = 1  # of protocols, agents and results
 MAX_FILE_BYTES = 1_000_000
@@ -49,7 +50,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """Read a small UTF-8 file."""
     place = Place(str(path))
     try:
-        with path.expanduser().open(encoding="utf-8-sig") as file:
+        with expanded(path).open(encoding="utf-8-sig") as file:
             content = file.read(limit + 1)
     except OSError as error:
         raise place.error(f"cannot be read ({error.strerror}). Check the path.") from None
@@ -87,6 +88,13 @@ def table(value: Any, place: Place, keys: Collection[str]) -> dict[str, Any]:
             raise place.error(f"{folded!r} is given twice. Keep one.")
         checked[folded] = entry
     return checked
+
+
+def several(value: Any) -> list[Any]:
+    """Take an argument that may be one thing, several or None. A text or a table is one thing."""
+    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
+        return list(value)
+    return [] if value is None else [value]
 
 
 def rows(value: Any, place: Place) -> list[Any]:

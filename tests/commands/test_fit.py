@@ -50,11 +50,11 @@ def fitted(trials, tmp_path_factory):
 
 
 def row(fit, parameter, brain="rw"):
-    return fit.fits.filter(brain=brain, parameter=parameter).row(0, named=True)
+    return fit.fits().filter(brain=brain, parameter=parameter).row(0, named=True)
 
 
 def test_the_true_brain_wins_and_its_intervals_hold_the_truth(fitted):
-    table = fitted.comparison
+    table = fitted.comparison()
     assert fitted.best == table.sort("cv_log_likelihood")["brain"][-1] == "rw"
     assert table["parameters"].to_list() == [6, 6, 3]
     assert (table["cv_log_likelihood"] < table["log_likelihood"]).all()
@@ -71,21 +71,21 @@ def test_the_search_agrees_with_scipy(trials, fitted):
         return -problem.likelihood.peak(problem.replays[0](point[None])[0], exact=True).height
 
     rival = optimize.minimize(cost, [0.5, 0.5], method="Nelder-Mead", bounds=[(0, 1)] * 2)
-    assert fitted.comparison["log_likelihood"][0] == pytest.approx(-rival.fun, abs=0.005)
+    assert fitted.comparison()["log_likelihood"][0] == pytest.approx(-rival.fun, abs=0.005)
 
 
 @pytest.mark.parametrize("end", ["low", "high"])
 def test_holding_a_parameter_at_an_end_of_its_interval_costs_1_92(trials, fitted, end):
     held = vlab.fit(trials, "rw", set={"rw.beta_off": row(fitted, "beta_off")[end]}, **QUICK)
-    lost = fitted.comparison["log_likelihood"][0] - held.comparison["log_likelihood"][0]
-    assert held.comparison["parameters"][0] == 5
+    lost = fitted.comparison()["log_likelihood"][0] - held.comparison()["log_likelihood"][0]
+    assert held.comparison()["parameters"][0] == 5
     assert lost == pytest.approx(1.92, abs=0.02)
 
 
 def test_a_saved_agent_runs_as_fitted(fitted):
     agent = fitted.folder / "rw.toml"
     summary = vlab.run(DESIGN, agent, subjects=4000).summary()
-    both = fitted.curves.filter(brain="rw").join(summary, on=["group", "phase", "presentation"])
+    both = fitted.curves().filter(brain="rw").join(summary, on=["group", "phase", "presentation"])
     assert len(both) == 32
     assert both["prediction"].to_numpy() == pytest.approx(both["prediction_right"].to_numpy())
     assert both["fitted"].to_numpy() == pytest.approx(both["response_right"].to_numpy(), abs=1.3)
@@ -111,7 +111,7 @@ def test_one_score_an_animal_fixes_only_the_total_spread(trials):
     last = (pl.col("phase") == "test") & (pl.col("trial") == 1)
     fit = vlab.fit(trials.with_columns(pl.when(last).then("response")), "rw", folds=2)
     assert row(fit, "response.between_sd")["status"] == "not identified"
-    assert fit.comparison["parameters"].to_list() == [5, 2]
+    assert fit.comparison()["parameters"].to_list() == [5, 2]
 
 
 def test_a_brain_of_plain_fields_is_fitted():
@@ -130,7 +130,7 @@ def test_suppression_is_fitted():
 
 def test_cores_do_not_change_the_result(trials):
     fits = [vlab.fit(trials, "rw", folds=2, intervals=False, jobs=jobs) for jobs in (1, 2)]
-    assert_frame_equal(fits[0].comparison, fits[1].comparison, check_exact=True)
+    assert_frame_equal(fits[0].comparison(), fits[1].comparison(), check_exact=True)
 
 
 def test_progress_can_cancel_and_nothing_is_left(trials, tmp_path):

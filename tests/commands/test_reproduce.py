@@ -3,7 +3,7 @@ import pytest
 
 import vlab
 from vlab.cli import main
-from vlab.papers.reproduction import FIGURES
+from vlab.papers.layouts import FIGURES
 
 # Each figure's last phase, in the order of its groups and probes. For crp these are the exact
 # posterior's; a rat with one cause predicts (reinforced + 1) / (trials + 2).

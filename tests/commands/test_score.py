@@ -45,7 +45,7 @@ def test_the_command_writes_its_tables_figure_and_page(tmp_path, capsys):
     published = pl.read_csv("o/published.csv").filter(experiment="renewal_abc")
     assert published.select("brain", "r").rows() == [("rw", pytest.approx(1)), ("redish", None)]
     assert json.loads((tmp_path / "o/score.json").read_text())["format"] == 1
-    assert (tmp_path / "o/scoreboard.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "o/figure.png").read_bytes().startswith(b"\x89PNG")
 
     tags = Page((tmp_path / "o/report.html").read_text()).tags
     ids = [attrs["id"] for _, attrs in tags if "id" in attrs]
@@ -56,21 +56,21 @@ def test_the_command_writes_its_tables_figure_and_page(tmp_path, capsys):
 
 
 def test_an_effect_is_that_of_a_run_with_as_many_rats():
-    cell = vlab.score("rw", protocols="discrimination", seed=3).scoreboard.row(0, named=True)
+    cell = vlab.score("rw", protocols="discrimination", seed=3).scoreboard().row(0, named=True)
     run = vlab.run("discrimination", "rw", subjects=cell["rats"], seed=3)
     assert cell["effect"] == pytest.approx(run.claims()["effect"].item(), abs=1e-12)
 
 
 def test_a_correlation_is_that_of_a_run_with_as_many_rats():
     name = "published/negative_patterning_three_cues"
-    cell = vlab.score("rw", protocols=name).published.row(0, named=True)
+    cell = vlab.score("rw", protocols=name).published().row(0, named=True)
     run = vlab.run(name, "rw", subjects=cell["rats"])
     assert cell["r"] == pytest.approx(run.correlations()["r"].item(), abs=1e-9)
 
 
 def test_the_mean_r_leaves_out_two_points_and_counts_no_pattern_as_zero():
     board = vlab.score("redish", protocols=[*SOME[2:], "published/spontaneous_recovery"])
-    r = dict(board.published.select("experiment", "r").rows())
+    r = dict(board.published().select("experiment", "r").rows())
     assert r["unblocking"] is None
     assert board.totals()["mean_r"].item() == pytest.approx(r["spontaneous_recovery"] / 2)
 
@@ -83,7 +83,7 @@ def test_an_effect_near_the_margin_gets_more_rats_and_one_on_it_is_flagged():
             "expect": [{"high": {"cues": "AB"}, "low": low}],
         }
         board = vlab.score("rw", protocols=design)
-        return board.scoreboard.row(0, named=True), board.notes
+        return board.scoreboard().row(0, named=True), board.notes
 
     (far, _), (near, quiet), (on, notes) = map(cell, (0.0, 0.045, 0.06))
     assert far["rats"] < near["rats"] < on["rats"]
@@ -92,14 +92,14 @@ def test_an_effect_near_the_margin_gets_more_rats_and_one_on_it_is_flagged():
 
 
 def test_a_cell_depends_on_neither_its_neighbours_nor_the_cores():
-    alone = vlab.score("rw", protocols=SOME[1]).scoreboard
-    together = vlab.score(["redish", "rw"], protocols=SOME[:2], jobs=2).scoreboard
+    alone = vlab.score("rw", protocols=SOME[1]).scoreboard()
+    together = vlab.score(["redish", "rw"], protocols=SOME[:2], jobs=2).scoreboard()
     assert_frame_equal(together[-1], alone, check_exact=True)
 
 
 def test_a_refusal_is_a_cell_and_not_an_error():
     board = vlab.score(["situation", "rw"], protocols=own("A+(2) then A?"))
-    assert board.scoreboard["verdict"].to_list() == ["refused", "shown"]
+    assert board.scoreboard()["verdict"].to_list() == ["refused", "shown"]
     assert "US sizes from 0 to 1" in board.notes[0] and "US sizes from 0 to 1" in board.report()
     nobody = vlab.score("situation", protocols=own("A+(2) then A?", observed=[{"value": 1}]))
     assert "refused" in nobody.report() and nobody.plot().render()
@@ -107,7 +107,7 @@ def test_a_refusal_is_a_cell_and_not_an_error():
 
 def test_a_claim_on_insides_is_undefined_for_a_brain_without_them():
     board = vlab.score(["situation", "rw"], protocols="srivastava2014/figure1")
-    assert board.scoreboard["verdict"].to_list() == ["shown", "undefined"]
+    assert board.scoreboard()["verdict"].to_list() == ["shown", "undefined"]
 
 
 def test_a_users_brain_that_breaks_is_named_with_the_protocol():
@@ -138,7 +138,7 @@ def test_users_text_stays_text():
     ("name", "count"), [("extinction", 1), ("extinction/", 10), ("higher_order", 3)]
 )
 def test_a_folder_is_all_of_its_protocols(name, count):
-    assert len(vlab.score("rw", protocols=name).scoreboard) == count
+    assert len(vlab.score("rw", protocols=name).scoreboard()) == count
 
 
 @pytest.mark.parametrize(
@@ -182,5 +182,5 @@ def test_a_procedure_is_scored_though_its_rats_get_different_trials():
         yield squad.give("A?")
 
     board = vlab.score(["rw", "redish"], protocols=until_fear)
-    assert board.scoreboard["verdict"].to_list() == ["shown", "shown"]
+    assert board.scoreboard()["verdict"].to_list() == ["shown", "shown"]
     assert "nan" not in board.report()

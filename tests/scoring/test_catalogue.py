@@ -44,14 +44,14 @@ TEXTBOOK = {
 @pytest.mark.parametrize("brain", TEXTBOOK)
 def test_verdicts_agree_with_the_textbooks(brain):
     shown, others = map(str.split, TEXTBOOK[brain])
-    table = vlab.score(brain, protocols=shown + others).scoreboard
+    table = vlab.score(brain, protocols=shown + others).scoreboard()
     assert len(table) == len(shown + others)
     assert sorted(table.filter(verdict="shown")["phenomenon"]) == sorted(shown)
 
 
 def test_rw_needs_unequal_betas_for_relative_validity():
     brains = ["rw", vlab.brain("rw", name="unequal", beta_off=0.2)]
-    table = vlab.score(brains, protocols="relative_validity").scoreboard
+    table = vlab.score(brains, protocols="relative_validity").scoreboard()
     assert table["verdict"].to_list() == ["absent", "shown"]
 
 

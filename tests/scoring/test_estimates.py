@@ -6,7 +6,7 @@ from scipy import stats
 
 from vlab.analysis.claims import judge
 from vlab.design.protocol import Claim, Comparison, Observation, Observed, Score, Selector
-from vlab.scoring.estimates import BLOCKS, fit, verdict
+from vlab.scoring.estimates import BLOCKS, correlation, verdict
 
 A, B, C = (Selector(groups=(name,), phase="test") for name in "abc")
 NOISE = np.random.default_rng(0).normal(size=BLOCKS)
@@ -69,11 +69,11 @@ def test_a_ratio_over_nothing_is_undefined_unless_another_part_fails():
 @pytest.mark.parametrize("falls", [False, True])
 def test_r_is_pearsons_with_agreement_positive(falls):
     values, predictions = [1, 5, 2, 9], np.array([0.1, 0.3, 0.4, 0.8])
-    found = fit(observed(values, falls), predictions[:, None] + np.zeros(BLOCKS))
+    found = correlation(observed(values, falls), predictions[:, None] + np.zeros(BLOCKS))
     assert found.r == pytest.approx(stats.pearsonr(values, predictions)[0] * (-1) ** falls)
     assert found.settled
 
 
 def test_noise_between_equal_predictions_has_no_correlation():
-    found = fit(observed([1, 2]), np.array([0.5 + 0.001 * NOISE, 0.502 - 0.001 * NOISE]))
+    found = correlation(observed([1, 2]), np.array([0.5 + 0.001 * NOISE, 0.502 - 0.001 * NOISE]))
     assert np.isnan(found.r) and found.settled

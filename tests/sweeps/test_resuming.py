@@ -10,7 +10,7 @@ from sweep_helpers import BRAIN, SMALL, files, logged, until
 
 import vlab
 from vlab.errors import VlabError
-from vlab.sweeps.result import Sweep
+from vlab.results.sweep import Sweep
 from vlab.sweeps.store import Store
 
 VARY = "Mine.rate=0.1,0.2,...,0.6"

@@ -13,6 +13,7 @@ from vlab.analysis.cells import Cells, Coded, choose_cells
 from vlab.analysis.chunks import Index, chunks, codes, number_rats, split
 from vlab.analysis.squares import Squares, Term
 from vlab.reading import Place
+from vlab.words import counted, first_few
 
 WITHIN = ("auto", "presentation", "session", "phase")
 SCHEMA = {
@@ -47,7 +48,7 @@ def anova(
         for column in ("brain", "group", "phase", "cues", "context", *factors)
     }
     if phases is not None:
-        phases = [phases] if isinstance(phases, str) else phases
+        phases = reading.several(phases)
         chosen = [reading.known(name, Place("phases"), "phase", names["phase"]) for name in phases]
         trials = trials.filter(pl.col("phase").is_in(chosen))
     times = ["session", "presentation"] if within == "auto" else [within]
@@ -100,7 +101,7 @@ class _Analysis:
         between, notes = self._between(np.flatnonzero(sizes))
         n, left_out = int(sizes.sum()), int(self.seen.sum() - sizes.sum())
         if left_out:
-            notes.append(f"Left out for missing scores: {wording.animals(left_out)}.")
+            notes.append(f"Left out for missing scores: {counted(left_out, 'animal')}.")
         if n and len(lost := np.flatnonzero((self.seen > 0) & (sizes == 0))):
             notes.append(f"No animal remains in {self._named(lost)}.")
         terms = list(self.squares.terms(list(between.values()))) if n else []
@@ -145,7 +146,7 @@ class _Analysis:
         return {"group": len(groups)}, [note]
 
     def _named(self, groups: Index) -> str:
-        return wording.first_few(
+        return first_few(
             [
                 "/".join(self.names[f][i] for f, i in zip(self.factors, levels, strict=True))
                 for levels in zip(*np.unravel_index(groups, self.levels), strict=True)

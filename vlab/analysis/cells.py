@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vlab.analysis.chunks import Index, compact
-from vlab.analysis.wording import first_few
 from vlab.brains.interface import Array
+from vlab.words import counted, first_few
 
 
 class Coded(NamedTuple):
@@ -104,7 +104,7 @@ def _steps(
     if lengths.max() > count:
         notes.append(
             f"Cues came different numbers of times, so each cue's presentations are averaged "
-            f"into {count} block{'s' * (count > 1)}."
+            f"into {counted(count, 'block')}."
         )
     return np.where(kept, (kept.cumsum(axis=1) - 1) * count // lengths, -1), notes
 

@@ -115,5 +115,4 @@ def _written(row: dict[str, Any], scale: str) -> str:
         pieces[-1] = f"not lower by {row['bound']:g}: {pieces[-1]}"
     if row["d"] is not None:
         pieces.append(f"d = {wording.signed(row['d'])}")
-    left_out = f" ({wording.animals(row['left_out'])} left out)" * bool(row["left_out"])
-    return ", ".join(pieces) + left_out
+    return ", ".join(pieces) + wording.left_out(row["left_out"])

@@ -43,6 +43,11 @@ def slack(part: Comparison, difference: Array) -> Array:
     return part.margin + _ROUNDING + (-np.abs(difference) if part.kind == "same" else difference)
 
 
+def is_reversed(part: Comparison, difference: float) -> bool:
+    """Tell whether it goes the other way by more than the margin. Sameness has no direction."""
+    return part.kind != "same" and difference < -part.margin - _ROUNDING
+
+
 def judge(claim: Claim, means: Means) -> tuple[Array, list[str]]:
     """Give the effect of the part nearest to failing, and a verdict, for each entry of `means`."""
     effects = np.array([effect(part, means) for part in claim.parts])
@@ -55,8 +60,7 @@ def judge(claim: Claim, means: Means) -> tuple[Array, list[str]]:
         elif slacks[row, column] >= 0:
             verdicts.append("shown")
         else:
-            backwards = part.kind != "same" and size < -part.margin - _ROUNDING
-            verdicts.append("reversed" if backwards else "absent")
+            verdicts.append("reversed" if is_reversed(part, size) else "absent")
     return effects[weakest, np.arange(len(weakest))], verdicts
 
 
@@ -94,8 +98,7 @@ def judge_claims(
     insides: Callable[[], pl.DataFrame],
 ) -> pl.DataFrame:
     """Judge every claim for every brain."""
-    selectors = (s for claim in protocol.claims for part in claim.parts for s in part.selectors())
-    means = mean_predictions(selectors, brains, trials, insides)
+    means = mean_predictions(protocol.selectors, brains, trials, insides)
     judged = [(claim.text, *judge(claim, means.__getitem__)) for claim in protocol.claims]
     rows = [
         (protocol.name, brain, text, verdicts[i] == "shown", effects[i], verdicts[i])

@@ -14,12 +14,12 @@ import numpy as np
 import polars as pl
 
 from vlab import draws
-from vlab.analysis import wording
 from vlab.analysis.chunks import Index
 from vlab.analysis.summary import CELL, RAT
 from vlab.brains.interface import Array
 from vlab.errors import VlabError
 from vlab.rats.response import Response
+from vlab.words import counted
 
 LEAST_ANIMALS = 4
 _FEW_ANIMALS = 20
@@ -74,7 +74,7 @@ def calibrate(trials: pl.DataFrame, measure: str, base: Response, name: str) -> 
         kept.append("So few animals give rough spreads, and power's interval leaves that out.")
     found = {key: round(value, 2) for key, value in found.items()}
     values = ", ".join(f"{key} = {value:g}" for key, value in found.items())
-    source = f"The pilot {name} ({wording.animals(animals)}) sets each brain's response model"
+    source = f"The pilot {name} ({counted(animals, 'animal')}) sets each brain's response model"
     return Calibration(attrs.evolve(base, **found), " ".join([f"{source}: {values}.", *kept]))
 
 

@@ -1,20 +1,21 @@
-"""Statistics written out as in a paper."""
+"""Verdicts and statistics written out as in a paper."""
 
-from collections.abc import Sequence
+from vlab.words import counted
 
 NO_VARIANCE = "undefined: the scores do not vary between animals"
 ONE_ANIMAL = "undefined: only one animal in a group"
 
-_MOST = 6
+VERDICT_WORDS = {
+    "shown": "holds",
+    "absent": "fails",
+    "reversed": "reversed",
+    "undefined": "undefined",
+}
+VERDICT_MARKS = {"shown": "✓ holds", "absent": "✗ fails", "reversed": "✗ reversed"}
 
 
-def first_few(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST:,} more" if len(names) > _MOST else ""
-    return ", ".join(names[:_MOST]) + more
-
-
-def animals(count: int) -> str:
-    return f"{count:,} animal{'s' * (count != 1)}"
+def left_out(animals: int) -> str:
+    return f" ({counted(animals, 'animal')} left out)" if animals else ""
 
 
 def fraction(value: float, digits: int = 2) -> str:

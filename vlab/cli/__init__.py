@@ -8,7 +8,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -42,8 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         suppress_keyboard_interrupt=False,
     )
     for order, (name, module) in enumerate(_COMMANDS.items()):
-        if find_spec(f"vlab.cli.{module}"):
-            app.command(import_module(f"vlab.cli.{module}").command, name=name, sort_key=order)
+        app.command(import_module(f"vlab.cli.{module}").command, name=name, sort_key=order)
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except VlabError as error:

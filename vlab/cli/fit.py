@@ -67,8 +67,8 @@ def command(
     terminal.say(f"{report.verdict(results)}\n", "bold")
     terminal.show(*report.ranking(results))
     terminal.show(*report.estimates(results))
-    if results.recovery is not None and results.recovered is not None:
+    if len(results.recovery()):
         terminal.say("Recovery: how often BIC chose each brain, and the true brain's estimates")
-        terminal.show(*report.choices(results.recovery))
-        terminal.show(*table(results.recovered))
+        terminal.show(*report.choices(results.recovery()))
+        terminal.show(*table(results.recovered()))
     terminal.finish(results.folder, results.notes)

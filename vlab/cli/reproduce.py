@@ -32,12 +32,11 @@ def command(
     """
     from vlab.cli import terminal
     from vlab.commands.reproduce import reproduce
-    from vlab.papers.reproduction import totals_table
 
     with terminal.progress("Reproducing") as progress:
         reproduction = reproduce(
             brain, figures=figure, seed=seed, set=set or (), jobs=jobs, out=out or True,
             force=force, progress=progress,
         )  # fmt: skip
-    terminal.show(*totals_table(reproduction))
+    terminal.show(*reproduction.overview())
     terminal.finish(reproduction.folder, reproduction.notes)

@@ -31,12 +31,11 @@ def command(
     """
     from vlab.cli import terminal
     from vlab.commands.score import score
-    from vlab.scoring.page import totals_table
 
     with terminal.progress("Scoring") as progress:
         board = score(
             brain, protocols=protocol, seed=seed, set=set or (), jobs=jobs, out=out or True,
             force=force, progress=progress,
         )  # fmt: skip
-    terminal.show(*totals_table(board))
+    terminal.show(*board.overview())
     terminal.finish(board.folder, board.notes)

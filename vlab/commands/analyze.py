@@ -1,21 +1,19 @@
 """`vlab analyze`: a run's summary, statistics and figure, for real animals."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from vlab import reading
+from vlab.commands.sources import find_protocol
 from vlab.data.matching import match_protocol, name_the_cue
 from vlab.data.options import commas
-from vlab.data.read import Data, Source, read_data
+from vlab.data.read import Source, read_data
 from vlab.data.score_option import parse_score
-from vlab.design import read as designs
 from vlab.design.read import ProtocolLike
-from vlab.errors import VlabError
 from vlab.reading import Place
-from vlab.results.analysis import Analysis
-from vlab.results.folder import PathLike, writing
+from vlab.results.analyze import Analysis
+from vlab.results.base import produce
+from vlab.saving.folder import Out
 from vlab.workers import Progress, cores
 
 _WITHIN = ("auto", "presentation", "session")
@@ -29,7 +27,7 @@ def analyze(
     across: str | Sequence[str | Sequence[str]] = (),
     score: str | Sequence[str] = (),
     jobs: int = 1,
-    out: PathLike | bool = False,
+    out: Out = False,
     force: bool = False,
     progress: Progress | None = None,
     **options: Any,
@@ -50,7 +48,7 @@ def analyze(
     """
     cores(jobs)
     within = reading.word(within, Place("--within"), _WITHIN)
-    design = None if protocol is None else designs.protocol(protocol)
+    design = None if protocol is None else find_protocol(protocol)
     tell = progress or (lambda done, total: None)
     tell(0, 3)
     read = read_data(data, protocol=design, **options)
@@ -62,36 +60,23 @@ def analyze(
         measure=read.measure,
         factors=tuple(read.factors),
         notes=read.notes,
-        source=read.settings,
+        reading=read.settings,
+        sources=read.files,
         protocol=design,
         within=within,
-        across=tuple(_phases(each, phases) for each in _several(across)),
-        scored={text: parse_score(text, read.trials) for text in _several(score)},
+        across=tuple(_phases(each, phases) for each in reading.several(across)),
+        scored={text: parse_score(text, read.trials) for text in reading.several(score)},
     )
     tell(1, 3)
-    if out is False or out is None:
+
+    def tested() -> Analysis:
         analysis.stats()
-    else:
-        if out is not True:
-            _keep_apart(Path(out), read)
-        with writing(None if out is True else out, analysis.label, force) as folder:
-            analysis.stats()
-            tell(2, 3)
-            analysis.write(folder.draft)
-        analysis.folder = folder.final
+        tell(2, 3)
+        return analysis
+
+    produce(tested, out, f"analyze-{read.name}", force, read.files)
     tell(3, 3)
     return analysis
-
-
-def _keep_apart(out: Path, data: Data) -> None:
-    """Replacing a run's results would delete the very trials that were read."""
-    for file in data.settings.get("files", ()):
-        if os.path.realpath(Path(file).parent) == os.path.realpath(out):
-            raise VlabError(f"{out}: holds the data ({Path(file).name}). Choose another --out.")
-
-
-def _several(values: Any) -> list[Any]:
-    return [values] if isinstance(values, str) else list(values or ())
 
 
 def _phases(names: str | Sequence[str], phases: Sequence[str]) -> tuple[str, ...]:

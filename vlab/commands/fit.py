@@ -7,20 +7,22 @@ from typing import Any
 
 import attrs
 import numpy as np
+import polars as pl
 
 from vlab import reading
-from vlab.commands.setup import Brains, find_protocol
+from vlab.commands.setup import Brains
+from vlab.commands.sources import find_protocol
 from vlab.data.read import Source, read_data
-from vlab.design.protocol import Protocol
 from vlab.design.read import ProtocolLike
 from vlab.fitting import recovery, tables
 from vlab.fitting.estimation import Estimate, baseline, estimate
 from vlab.fitting.problem import Problem, pose
-from vlab.fitting.results import Fit
 from vlab.fitting.validation import deal, held_out
 from vlab.rats.read import Settings
 from vlab.reading import Place
-from vlab.results.folder import PathLike, writing
+from vlab.results.base import produce
+from vlab.results.fit import Fit
+from vlab.saving.folder import Out
 from vlab.workers import Progress, cores, in_order
 
 
@@ -38,7 +40,7 @@ def fit(
     replications: int = 20,
     seed: int | None = None,
     jobs: int = 1,
-    out: PathLike | bool = False,
+    out: Out = False,
     force: bool = False,
     progress: Progress | None = None,
     **options: Any,
@@ -68,29 +70,25 @@ def fit(
         "seed": reading.seed(0 if seed is None else seed, Place("seed")),
     }
     cores(jobs)
-    designs = _protocols(protocol)
+    designs = [find_protocol(each) for each in reading.several(protocol)]
     data = read_data(data, protocol=designs[0] if designs else None, **options)
     problem = pose(data, designs, brains, free, set, settings["seed"])
-    if out is False or out is None:
-        return _solve(problem, settings, jobs, progress)
-    from vlab.fitting.report import write_fit
-
-    with writing(None if out is True else out, f"fit-{data.name}", force) as folder:
-        results = _solve(problem, settings, jobs, progress)
-        write_fit(results, folder.draft)
-    return attrs.evolve(results, folder=folder.final)
+    work = partial(_solve, problem, settings, data.files, jobs, progress)
+    return produce(work, out, f"fit-{data.name}", force, data.files)
 
 
-def _protocols(sources: Any) -> list[Protocol]:
-    several = isinstance(sources, list | tuple)
-    return [find_protocol(each) for each in (sources if several else [sources]) if each is not None]
-
-
-def _solve(problem: Problem, settings: dict[str, Any], jobs: int, progress: Progress | None) -> Fit:
+def _solve(
+    problem: Problem,
+    settings: dict[str, Any],
+    sources: Sequence[str],
+    jobs: int,
+    progress: Progress | None,
+) -> Fit:
     histories, likelihood, starts = problem.histories, problem.likelihood, settings["starts"]
     animals = len(histories.starts) - 1
-    folds = deal(histories, min(settings["folds"], animals) * (animals > 2), settings["seed"])
-    replications = settings["replications"] * settings["recover"]
+    count = min(settings["folds"], animals) if animals > 2 else 0
+    folds = deal(histories, count, settings["seed"])
+    replications = settings["replications"] if settings["recover"] else 0
     tasks = _Tasks(len(problem.replays) * (1 + len(folds) + replications), jobs, progress)
     replays = [attrs.evolve(replay, beat=tasks.beat) for replay in problem.replays]
 
@@ -129,14 +127,15 @@ def _solve(problem: Problem, settings: dict[str, Any], jobs: int, progress: Prog
         comparison=tables.comparison(estimates, validated, len(likelihood.scores)),
         curves=tables.curves(estimates, histories, likelihood),
         profiles=tables.profiles(estimates),
-        recovery=recovery.confusion(refits, names) if refits else None,
-        recovered=recovery.recovered(refits) if refits else None,
+        recovery=recovery.confusion(refits, names) if refits else pl.DataFrame(),
+        recovered=recovery.recovered(refits) if refits else pl.DataFrame(),
         agents={
             each.name: attrs.evolve(each.agent, name=f"{each.name}-fit", about=about)
             for each in fitted
             if each.agent
         },
         notes=tuple(notes),
+        sources=sources,
         settings={**problem.document, **settings, "folds": len(folds)},
     )
 

@@ -1,6 +1,5 @@
 """`vlab import`."""
 
-import os
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from vlab.errors import VlabError
 from vlab.importing.calmr import read_calmr
 from vlab.importing.draft import number, write_protocol
 from vlab.importing.palms import read_palms
+from vlab.paths import PathLike
 from vlab.rats import read as rats
 from vlab.rats.agent import Agent
 from vlab.reading import Place
@@ -42,7 +42,7 @@ class Imported:
 
 
 def import_design(
-    source: str | os.PathLike[str], tool: str, *, us: Sizes = (), miniblocks: bool = True
+    source: PathLike, tool: str, *, us: Sizes = (), miniblocks: bool = True
 ) -> Imported:
     """Turn a design for calmr or PALMS into a protocol. Read its `notes`: they say what differs.
 
@@ -82,7 +82,7 @@ def import_design(
 def _sizes(us: Sizes) -> dict[str, float]:
     """Read {"food": 1}, or texts such as "food" and "US_small=0.5"."""
     given = [f"{k}={v}" for k, v in us.items()] if isinstance(us, Mapping) else us
-    pairs = (text.partition("=") for text in ([given] if isinstance(given, str) else given))
+    pairs = (text.partition("=") for text in reading.several(given))
     return {
         name.strip("() "): number(size if equals else "1", Place(f"--us {name}"), 0, limits.US)
         for name, equals, size in pairs

@@ -22,13 +22,14 @@ from vlab.lab.simulate import ROWS_ON_DISK, count_rows
 from vlab.rats import read as rats
 from vlab.rats.read import Settings
 from vlab.reading import Place
-from vlab.results.folder import PathLike, writing
+from vlab.results.base import produce
 from vlab.results.power import Power
-from vlab.results.record import RunRecord
+from vlab.saving.folder import Out
+from vlab.saving.record import RunRecord
 from vlab.workers import Progress, cores, in_order
 
 if TYPE_CHECKING:
-    from vlab.data.read import Source
+    from vlab.data.read import Data, Source
 
 SUBJECTS = (4, 8, 12, 16, 24, 32)
 MAX_SUBJECTS = MAX_REPLICATIONS = 100_000
@@ -47,7 +48,7 @@ def power(
     seed: int | None = None,
     set: Settings = (),
     jobs: int = 1,
-    out: PathLike | bool = False,
+    out: Out = False,
     force: bool = False,
     progress: Progress | None = None,
 ) -> Power:
@@ -65,28 +66,26 @@ def power(
     replications = reading.whole(replications, Place("replications"), 1, MAX_REPLICATIONS)
     if not 0 < (target := reading.number(target, Place("target"))) < 1:
         raise Place("target").wrong(target, "a proportion between 0 and 1, such as 0.8")
-    set = set if isinstance(set, str | Mapping) else list(set)  # it is applied twice
+    set = rats.by_key(set)  # it is applied twice
     setup = set_up(protocol, brains, None, seed, set)
     setup = setup._replace(protocol=overridden(setup.protocol, sizes[-1]))
     cores(jobs)
     _check(setup, len(sizes), replications)
+    sources: Sequence[str] = ()
     if pilot is not None:
-        setup = _calibrated(setup, pilot, pilot_options or {}, set)
+        from vlab.data.read import read_data
+
+        data = read_data(pilot, **(pilot_options or {}))
+        setup, sources = _calibrated(setup, data, set), data.files
     elif pilot_options:
         raise VlabError("options for reading data were given, but no pilot. Add --pilot FILE.")
-    work = partial(_simulate, setup, sizes, replications, target, jobs, progress)
-    if out is False or out is None:
-        return work()
-    with writing(None if out is True else out, f"power-{setup.protocol.name}", force) as folder:
-        (results := work()).write(folder.draft)
-    return attrs.evolve(results, folder=folder.final)
+    work = partial(_simulate, setup, sizes, replications, target, sources, jobs, progress)
+    return produce(work, out, f"power-{setup.protocol.name}", force, sources)
 
 
 def _sizes(subjects: int | Iterable[int] | None) -> tuple[int, ...]:
-    many = isinstance(subjects, Iterable) and not isinstance(subjects, str)
-    sizes = SUBJECTS if subjects is None else subjects if many else [subjects]
-    checked = {reading.whole(size, Place("subjects"), 2, MAX_SUBJECTS) for size in sizes}  # type: ignore[union-attr]
-    return tuple(sorted(checked)) or SUBJECTS
+    sizes = reading.several(subjects) or SUBJECTS
+    return tuple(sorted({reading.whole(n, Place("subjects"), 2, MAX_SUBJECTS) for n in sizes}))
 
 
 def _check(setup: Setup, sizes: int, replications: int) -> None:
@@ -113,13 +112,9 @@ def _check(setup: Setup, sizes: int, replications: int) -> None:
             )
 
 
-def _calibrated(
-    setup: Setup, pilot: "Source", options: Mapping[str, Any], settings: Settings
-) -> Setup:
+def _calibrated(setup: Setup, data: "Data", settings: Settings) -> Setup:
     """Put the pilot's response parameters over each agent's own, and `settings` over those."""
-    from vlab.data.read import read_data
-
-    data, measure = read_data(pilot, **options), setup.protocol.measure
+    measure = setup.protocol.measure
     if data.measure != measure:
         raise VlabError(
             f"{data.name}: was read as {data.measure}, but the protocol measures {measure}. If the "
@@ -142,6 +137,7 @@ def _simulate(
     asked: tuple[int, ...],
     replications: int,
     target: float,
+    sources: Sequence[str],
     jobs: int,
     progress: Progress | None,
 ) -> Power:
@@ -178,6 +174,7 @@ def _simulate(
         subjects=asked,
         seeds=tuple(seeds),
         target=target,
+        sources=sources,
         curve=curve,
         verdicts=_table(labels, {"verdict": _verdicts(protocol, predicted, len(agents))}),
         replications=each.with_columns(supported=pl.when(pl.col("p") >= 0).then("supported")),

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable
 
-import attrs
 import polars as pl
 
 from vlab import reading
 from vlab.commands.run import results_of
 from vlab.commands.setup import Brains, Setup, set_up
+from vlab.design.read import read_bundled
 from vlab.errors import VlabError
 from vlab.lab.simulate import simulate
-from vlab.papers.layouts import PAPERS
-from vlab.papers.reproduction import FIGURES, Reproduction
+from vlab.papers.layouts import FIGURES, PAPERS, paper_of
 from vlab.rats import read as rats
 from vlab.rats.read import Settings
 from vlab.reading import Place
-from vlab.results.folder import PathLike, writing
-from vlab.scoring.catalogue import read_bundled
+from vlab.results.base import produce
+from vlab.results.reproduce import Reproduction
+from vlab.saving.folder import Out, is_saved
 from vlab.workers import Progress, cores, in_order
 
 _BESIDE = ("redish", "rw")
@@ -29,7 +29,7 @@ def reproduce(
     seed: int | None = None,
     set: Settings = (),
     jobs: int = 1,
-    out: PathLike | bool = False,
+    out: Out = False,
     force: bool = False,
     progress: Progress | None = None,
 ) -> Reproduction:
@@ -44,33 +44,31 @@ def reproduce(
     agents = rats.agents(default if brains is None else brains, set)
     setups = {}
     for name in _chosen(figures):
-        leading = (PAPERS[name.partition("/")[0]].brain, *_BESIDE) if brains is None else ()
+        leading = (paper_of(name).brain, *_BESIDE) if brains is None else ()
         first = [agent for wanted in leading for agent in agents if agent.name == wanted]
         ordered = [*first, *(agent for agent in agents if agent.name not in leading)]
         setups[name] = set_up(read_bundled(name), ordered, seed=seed)
     cores(jobs)
-    saving = out is not False and out is not None
+    stages = 2 if is_saved(out) else 1
 
     def stage(index: int) -> Progress | None:
         """Count the runs and then, if they are to be saved, their drawing."""
-        return progress and (lambda done, n: progress(index * n + done, (1 + saving) * n))
+        return progress and (lambda done, n: progress(index * n + done, stages * n))
 
     def reproduced() -> Reproduction:
         tables = in_order(_trials, list(setups.values()), jobs, stage(0))
         pairs = zip(setups.items(), tables, strict=True)
-        return Reproduction({name: results_of(s, table.lazy()) for (name, s), table in pairs})
+        runs = {name: results_of(setup, table.lazy()) for (name, setup), table in pairs}
+        reproduction = Reproduction(runs=runs)
+        if is_saved(out):
+            reproduction.draw(stage(1))
+        return reproduction
 
-    if out is False or out is None:
-        return reproduced()
-    with writing(None if out is True else out, "reproduce", force) as folder:
-        reproduction = attrs.evolve(reproduced(), folder=folder.final)
-        reproduction.draw(stage(1))
-        reproduction.write(folder.draft)
-    return reproduction
+    return produce(reproduced, out, "reproduce", force)
 
 
 def _chosen(figures: Iterable[str] | str | None) -> list[str]:
-    names = PAPERS if figures is None else [figures] if isinstance(figures, str) else figures
+    names = PAPERS if figures is None else reading.several(figures)
     wanted = {reading.known(name, Place("figure"), "figure", [*PAPERS, *FIGURES]) for name in names}
     if not wanted:
         raise VlabError("no figure was given. Name one, or leave the option out for them all.")

@@ -12,10 +12,11 @@ from vlab.errors import VlabError
 from vlab.lab.admission import notes_afterwards
 from vlab.lab.minds import Minds, drawn_parameters, watch
 from vlab.lab.simulate import check_size, fits_in_memory, simulate
+from vlab.paths import PathLike, expanded, is_folder
 from vlab.rats.read import Settings
-from vlab.results.folder import PathLike, holds_results, writing
-from vlab.results.record import RunRecord, read_record
-from vlab.results.results import Results
+from vlab.results.run import Results
+from vlab.saving.folder import Out, holds_results, is_saved, writing
+from vlab.saving.record import RunRecord, read_record
 from vlab.workers import Progress, cores
 
 _LOAD_WHOLE = 20_000_000  # bytes of trials.parquet; a larger one is read when asked for
@@ -29,7 +30,7 @@ def run(
     seed: int | None = None,
     set: Settings = (),
     jobs: int = 1,
-    out: PathLike | bool = False,
+    out: Out = False,
     force: bool = False,
     progress: Progress | None = None,
 ) -> Results:
@@ -46,17 +47,17 @@ def run(
     """
     setup = set_up(protocol, brains, subjects, seed, set)
     cores(jobs)
-    check_size(setup.protocol, setup.agents, on_disk=out is not False and out is not None)
-    if out is False or out is None:
+    check_size(setup.protocol, setup.agents, on_disk=is_saved(out))
+    if not is_saved(out):
         return results_of(setup, simulate(setup.protocol, setup.agents, jobs, progress))
-    from vlab.results.saving import write_run
-
-    with writing(None if out is True else out, setup.protocol.name, force) as folder:
+    with writing(out, setup.protocol.name, force) as folder:
         (parts := folder.draft / "parts").mkdir()
         results = results_of(setup, simulate(setup.protocol, setup.agents, jobs, progress, parts))
-        write_run(results, folder.draft)
-    kept = fits_in_memory(setup.protocol, setup.agents)
-    return results.moved(results.table.clone if kept else _on_disk(folder.final), folder.final)
+        results.write(folder.draft)
+    results.folder = folder.final
+    if not fits_in_memory(setup.protocol, setup.agents):
+        results.read_from(_on_disk(folder.final))
+    return results
 
 
 def results_of(setup: Setup, trials: pl.LazyFrame) -> Results:
@@ -69,17 +70,17 @@ def results_of(setup: Setup, trials: pl.LazyFrame) -> Results:
         )
         notes = tuple(dict.fromkeys([*notes, *notes_afterwards(protocol, agents, us, lesion)]))
     return Results(
-        RunRecord(protocol, tuple(agent.document for agent in agents), notes),
-        trials.clone,
-        partial(watch, protocol, agents),
-        partial(drawn_parameters, protocol, agents),
+        record=RunRecord(protocol, tuple(agent.document for agent in agents), notes),
+        table=trials.clone,
+        watch=partial(watch, protocol, agents),
+        drawn=partial(drawn_parameters, protocol, agents),
     )
 
 
 def load(folder: PathLike) -> Results:
     """Open the results that a run saved in `folder`."""
-    path = Path(folder).expanduser()
-    if path.is_dir() and not (path / "trials.parquet").exists() and holds_results(path):
+    path = expanded(folder)
+    if is_folder(path) and not (path / "trials.parquet").exists() and holds_results(path):
         raise VlabError(
             f"{path}: holds no run's trials. Open its report.html, or read its CSV files."
         )
@@ -106,7 +107,7 @@ def load(folder: PathLike) -> Results:
             )
         return Minds(insides, links)
 
-    return Results(record, trials, saved_mind, lambda: drawn, path)
+    return Results(record=record, table=trials, watch=saved_mind, drawn=lambda: drawn, folder=path)
 
 
 def _on_disk(folder: Path) -> Callable[[], pl.LazyFrame]:

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import attrs
-
 from vlab.brains.registry import brain_names
 from vlab.commands.setup import Brains
 from vlab.commands.sources import find_protocol
@@ -11,11 +9,12 @@ from vlab.design.read import overridden
 from vlab.lab.simulate import check_size
 from vlab.rats import read as rats
 from vlab.rats.read import Settings
-from vlab.results.folder import PathLike, writing
+from vlab.results.base import produce
+from vlab.results.score import Scoreboard
+from vlab.saving.folder import Out
 from vlab.scoring.catalogue import Protocols, choose
-from vlab.scoring.cells import score_protocol
+from vlab.scoring.cells import Row, score_protocol
 from vlab.scoring.estimates import BLOCKS
-from vlab.scoring.scoreboard import Row, Scoreboard
 from vlab.workers import Progress, cores, in_order
 
 
@@ -26,7 +25,7 @@ def score(
     seed: int | None = None,
     set: Settings = (),
     jobs: int = 1,
-    out: PathLike | bool = False,
+    out: Out = False,
     force: bool = False,
     progress: Progress | None = None,
 ) -> Scoreboard:
@@ -50,11 +49,6 @@ def score(
         cells = in_order(partial(score_protocol, agents), designs, jobs, progress)
         rows = [Row(*entry, found) for entry, found in zip(entries, cells, strict=True)]
         documents = [agent.document for agent in agents]
-        return Scoreboard(rows, documents, designs[0].seed)
+        return Scoreboard(rows=rows, agents=documents, seed=designs[0].seed)
 
-    if out is False or out is None:
-        return scored()
-    with writing(None if out is True else out, "score", force) as folder:
-        board = attrs.evolve(scored(), folder=folder.final)
-        board.write(folder.draft)
-    return board
+    return produce(scored, out, "score", force)

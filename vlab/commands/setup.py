@@ -13,7 +13,7 @@ from vlab.lab.admission import admit
 from vlab.rats import read as rats
 from vlab.rats.agent import Agent
 from vlab.rats.read import BrainLike, Settings
-from vlab.results.record import read_record, revive
+from vlab.saving.record import read_record, revive
 
 Brains = Iterable[BrainLike] | BrainLike | None
 

@@ -7,13 +7,14 @@ from vlab.bundled import bundled
 from vlab.design.protocol import Protocol
 from vlab.design.read import ProtocolLike, protocol
 from vlab.errors import VlabError
+from vlab.paths import expanded
 from vlab.rats.own import is_reference, load_reference
 
 
 def find_protocol(source: ProtocolLike) -> Protocol:
     """Read a protocol, or take it from a saved run or from "file.py:procedure"."""
     if path := record_path(source):
-        from vlab.results.record import read_record
+        from vlab.saving.record import read_record
 
         return read_record(path).protocol
     if not is_reference(source) or "\n" in str(source):
@@ -28,7 +29,7 @@ def record_path(source: ProtocolLike) -> Path | None:
     """Give the run.json that `source` names, itself or by its folder."""
     if not isinstance(source, str | os.PathLike) or "\n" in str(source):
         return None
-    path = Path(source)
+    path = expanded(source)
     if path.suffix.lower() == ".json":
         return path
     is_run = source not in bundled("protocols") and os.path.lexists(path / "run.json")

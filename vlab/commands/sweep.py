@@ -1,8 +1,8 @@
 """`vlab sweep`."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,15 @@ from vlab import reading
 from vlab.commands.setup import Brains, set_up
 from vlab.design.read import ProtocolLike
 from vlab.errors import VlabError
-from vlab.rats.read import Settings, split_setting
-from vlab.results.folder import PathLike
-from vlab.results.record import RunRecord
+from vlab.paths import is_file
+from vlab.rats.read import Settings, by_key
+from vlab.results.sweep import Sweep
+from vlab.saving.folder import Out, is_saved, named_folder
+from vlab.saving.record import RunRecord
 from vlab.sweeps import cluster, store
 from vlab.sweeps.axes import Axis, Vary, read_axes, same_parameter
 from vlab.sweeps.code import OwnCode
 from vlab.sweeps.grid import lay_out
-from vlab.sweeps.result import Sweep
 from vlab.sweeps.resuming import how_to_resume, keeping
 from vlab.sweeps.settings import check_same, describe
 from vlab.sweeps.tables import assemble, read_tables
@@ -37,7 +38,7 @@ def sweep(
     set: Settings = (),
     jobs: int = 1,
     scheduler: Any = None,
-    out: PathLike | bool = False,
+    out: Out = False,
     force: bool = False,
     progress: Progress | None = None,
     notify: Callable[[str], None] = lambda _: None,
@@ -50,28 +51,29 @@ def sweep(
         same call with the same folder resumes. `force` replaces other results there.
     notify: called with a line about the folder or the cluster, when there is one to say.
     """
-    if not isinstance(set, Mapping):
-        set = dict(map(split_setting, [set] if isinstance(set, str) else set))
+    set = by_key(set)
     design, agents, notes = set_up(protocol, brains, subjects, seed, set)
-    if cores(jobs) and jobs != 1 and scheduler is not None:
+    cores(jobs)
+    if jobs != 1 and scheduler is not None:
         raise VlabError("--jobs and --scheduler both say where to run. Keep one.")
     axes = read_axes(vary, design, agents)
     _check_not_fixed(axes, set, {"subjects": subjects, "seed": seed})
     grid = lay_out(design, agents, axes, asked_for=brains is not None)
     # The other notes of the set-up are about values that the grid may replace.
-    notes = (*(n for n in notes if not n.startswith(tuple(f"{a.name}:" for a in agents))),)
-    notes += grid.notes
+    about_a_brain = tuple(f"{agent.name}:" for agent in agents)
+    notes = (*(note for note in notes if not note.startswith(about_a_brain)), *grid.notes)
     code = {agent.name: OwnCode(agent.brain) for agent in grid.agents}
     if design.procedure:
         code[design.name] = OwnCode(design.procedure)
     record = RunRecord(design, tuple(agent.document for agent in grid.agents), notes)
     settings = describe(record, grid, {name: own.digest for name, own in code.items()})
+    results = partial(Sweep, protocol=design, grid=grid, described=settings, notes=notes)
 
-    folder = None if out is None or isinstance(out, bool) else Path(out).expanduser()
+    folder = named_folder(out)
     if folder and not force and _is_finished(folder):
         check_same(reading.read_text(folder / "sweep.json", _MAX_SETTINGS), settings, folder)
         notify(f"{folder} already holds this sweep, finished.")
-        return Sweep(design, grid, read_tables(folder, grid), settings, notes, folder)
+        return results(by_point=read_tables(folder, grid), folder=folder)
 
     def complete(done: dict[int, Outcome], add: Callable[[Outcome], None], client: Any) -> None:
         tasks = [Task(n, *run[:2]) for n, run in enumerate(grid.runs) if n not in done]
@@ -89,10 +91,10 @@ def sweep(
 
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(cluster.connected(scheduler))
-        if out is False or out is None:
+        if not is_saved(out):
             done: dict[int, Outcome] = {}
             complete(done, lambda outcome: done.update({outcome.run: outcome}), client)
-            return Sweep(design, grid, assemble(grid, done), settings, notes)
+            return results(by_point=assemble(grid, done))
         kept = stack.enter_context(keeping(folder, f"sweep-{design.name}", settings, force))
         final, size = kept.folder.final, f"{len(grid.serving):,} points, {len(grid.runs):,} runs"
         if kept.outcomes:
@@ -100,13 +102,13 @@ def sweep(
         else:
             notify(f"{size}. To resume if this is stopped, {how_to_resume(final)}")
         complete(kept.outcomes, kept.add, client)
-        result = Sweep(design, grid, assemble(grid, kept.outcomes), settings, notes, final)
+        result = results(by_point=assemble(grid, kept.outcomes), folder=final)
         result.write(kept.folder.draft)
     return result
 
 
 def _is_finished(folder: Path) -> bool:
-    whole = os.path.isfile(folder / "sweep.json") and not os.path.exists(folder / "failures.csv")  # noqa: PTH110, PTH113
+    whole = is_file(folder / "sweep.json") and not is_file(folder / "failures.csv")
     return whole and not store.is_unfinished(folder)
 
 

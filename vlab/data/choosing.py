@@ -5,9 +5,10 @@ import re
 import polars as pl
 
 from vlab.data.options import Condition, Options, Renaming
-from vlab.data.patterns import counted, fits, is_code, listed, tidy
+from vlab.data.patterns import fits, is_code, listed, tidy
 from vlab.data.rows import Rows, flags, is_blank
 from vlab.errors import suggest
+from vlab.words import counted
 
 WANTED = "_wanted"
 _SUMMARY = r"(?i)(^|\PL)(means?|averages?|avg|sem|s\.e\.m|stdev|median|totals?)($|\PL)"

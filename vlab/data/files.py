@@ -18,6 +18,7 @@ from vlab import reading
 from vlab.data import limits
 from vlab.data.patterns import fits, listed
 from vlab.errors import VlabError, suggest
+from vlab.paths import PathLike, expanded, is_folder
 from vlab.reading import Place
 
 ROW = "_row"
@@ -37,11 +38,11 @@ class Sheet(NamedTuple):
     cells: pl.DataFrame
 
 
-def find_files(sources: Iterable[str | os.PathLike[str]], but: Path | None) -> list[Path]:
+def find_files(sources: Iterable[PathLike], but: Path | None) -> list[Path]:
     """List files in the order given, and those of a folder by name. `but` is left out."""
     found: dict[str, Path] = {}
-    for source in map(Path, sources):
-        for path in _in_folder(source) if os.path.isdir(source) else [source]:  # noqa: PTH112
+    for source in map(expanded, sources):
+        for path in _in_folder(source) if is_folder(source) else [source]:
             found.setdefault(os.path.realpath(path), path)
     paths = [path for real, path in found.items() if not but or real != os.path.realpath(but)]
     if not paths:

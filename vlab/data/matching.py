@@ -5,6 +5,7 @@ from collections import Counter
 import attrs
 import polars as pl
 
+from vlab.data.names import declared
 from vlab.data.patterns import listed
 from vlab.data.read import Data
 from vlab.design.protocol import Protocol, Selector
@@ -32,7 +33,7 @@ def match_protocol(data: Data, protocol: Protocol) -> Data:
         ]
         trials = data.trials.select("brain", "group", *levels, pl.exclude("brain", "group"))
         data = attrs.evolve(data, trials=trials, factors=protocol.factors)
-    selectors = [s for claim in protocol.claims for part in claim.parts for s in part.selectors()]
+    selectors = protocol.selectors
     notes = _check_names(data, protocol, selectors)
     if protocol.procedure is None:
         _check_numbers(data, protocol, selectors)
@@ -76,16 +77,16 @@ def _fill(data: Data, protocol: Protocol, column: str) -> Data:
 
 def _check_names(data: Data, protocol: Protocol, selectors: list[Selector]) -> list[str]:
     needs = {
-        "group": ([g for s in selectors for g in s.groups], [g.name for g in protocol.groups]),
-        "phase": ([s.phase for s in selectors], protocol.phases),
-        "cues": ([c for s in selectors for c in s.cues or ()], [t.label for t in protocol.counts]),
-        "context": ([s.context for s in selectors if s.context], protocol.contexts),
+        "group": [group for s in selectors for group in s.groups],
+        "phase": [s.phase for s in selectors],
+        "cues": [cues for s in selectors for cues in s.cues or ()],
+        "context": [s.context for s in selectors if s.context],
     }
-    notes = []
-    for column, (needed, declared) in needs.items():
+    notes, known = [], declared(protocol)
+    for column, needed in needs.items():
         present = data.trials[column].unique(maintain_order=True).to_list()
         absent = [name for name in dict.fromkeys(needed) if name not in present]
-        strange = [name for name in present if name not in declared]
+        strange = [name for name in present if name not in known[column]]
         if absent and strange:
             fix = f"Rename the data's, as in --rename '{column}:{strange[0]}={absent[0]}'"
             if column not in data.given and not (column == "group" and data.factors):

@@ -36,12 +36,7 @@ def declared(protocol: Protocol | None) -> dict[str, Sequence[str]]:
 def read_names(rows: Rows, known: Mapping[str, Sequence[str]]) -> None:
     """Give each name one spelling, the `known` one if there is one, and fill absent columns."""
     for role in ("subject", "brain", "group", "phase", "cues", "context"):
-        if (
-            role in _DEFAULTS
-            and role not in ("cues", "context")
-            and rows.has(role)
-            and not rows.values(role)
-        ):
+        if role in ("brain", "group") and rows.has(role) and not rows.values(role):
             rows.frame = rows.frame.drop(role)
         if rows.has(role):
             _spell(rows, role, known.get(role, ()))

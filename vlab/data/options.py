@@ -1,6 +1,5 @@
 """What the user says about a data file, checked."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from vlab import reading
 from vlab.data.patterns import key, tidy
 from vlab.design.protocol import MEASURES
 from vlab.errors import VlabError, suggest
+from vlab.paths import PathLike, expanded
 from vlab.reading import Place
 
 ROLES = (
@@ -78,7 +78,7 @@ class Options:
         file_names: str | None = None,
         sheet_names: str | None = None,
         components: Texts = (),
-        animals: str | os.PathLike[str] | None = None,
+        animals: PathLike | None = None,
     ) -> "Options":
         return cls(
             columns=_by_role(columns, "--column", "subject=ID"),
@@ -99,7 +99,7 @@ class Options:
             file_names=file_names or None,
             sheet_names=sheet_names or None,
             components=commas(components),
-            animals=Path(animals) if animals else None,
+            animals=expanded(animals) if animals else None,
         )
 
     @property
@@ -120,8 +120,7 @@ def commas(values: Texts | None) -> tuple[str, ...]:
 
 
 def _texts(values: Any) -> tuple[str, ...]:
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(tidy(str(v)) for v in (values if several else [values]) if v is not None)
+    return tuple(tidy(str(value)) for value in reading.several(values) if value is not None)
 
 
 def _pairs(values: Pairs | None, option: str, example: str) -> list[tuple[str, str]]:

@@ -6,10 +6,11 @@ from graphlib import CycleError, TopologicalSorter
 
 import polars as pl
 
-from vlab.data.patterns import counted, listed
+from vlab.data.patterns import listed
 from vlab.data.rows import SOURCE, Rows, read_count
 from vlab.design import limits
 from vlab.errors import suggest
+from vlab.words import counted
 
 RAT = "_rat"
 _BLOCK = ("group", "phase")
@@ -68,9 +69,8 @@ def number_trials(rows: Rows, phases: Sequence[str]) -> None:
     if not rows.has("trial") and rows.has("presentation"):
         rows.put("trial", pl.col("presentation"))
     if not rows.has("trial"):
-        rows.put(
-            "trial", _count(RAT, "phase", "session", SOURCE)
-        )  # so a repeat in another file shows
+        # Each file is counted apart, so that a repeat in another file shows.
+        rows.put("trial", _count(RAT, "phase", "session", SOURCE))
         _check_length(rows, "trial")
         if rows.frame["trial"].n_unique() > 1:
             rows.notes.append(

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from vlab import reading
 from vlab.reading import Place
+from vlab.words import first_few
 
 _MAX_GAPS = 5  # a failing match takes time that grows as a power of this
 
@@ -18,7 +19,7 @@ def tidy(text: str) -> str:
 
 
 def key(heading: str) -> str:
-    """Reduce a heading to what matters, so that "Rat ID" is "rat_id"."""
+    """Reduce a heading to what matters, so that "Rat ID" is "ratid"."""
     return re.sub(r"[\s_.:#()\[\]]+|(?<=[^\W\d])-(?=[^\W\d])", "", tidy(heading).casefold())
 
 
@@ -55,13 +56,7 @@ def compile_pattern(pattern: str, place: Place) -> tuple[re.Pattern[str], list[s
 
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Quote the first few names for a message."""
-    each = list(names)
-    more = f" and {len(each) - most:,} more" * (len(each) > most)
-    return ", ".join(map(reading.shown, each[:most])) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return first_few(map(reading.shown, names), most)
 
 
 def is_code(name: str) -> bool:

@@ -19,8 +19,9 @@ from vlab.data.rows import Rows
 from vlab.design.protocol import Protocol
 from vlab.errors import VlabError
 from vlab.lab.record import LESIONS
+from vlab.paths import PathLike
 from vlab.reading import Place
-from vlab.results.record import read_record
+from vlab.saving.record import read_record
 
 _AFTER_FACTORS = (
     *("subject", "phase", "session", "trial", "presentation", "time", "age", "lesion"),
@@ -51,8 +52,12 @@ class Data:
     given: frozenset[str] = frozenset(ROLES)
     settings: Mapping[str, Any] = attrs.field(factory=dict)
 
+    @property
+    def files(self) -> Sequence[str]:
+        return self.settings.get("files", ())
 
-Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pl.DataFrame | Data
+
+Source = PathLike | Sequence[PathLike] | pl.DataFrame | Data
 
 
 def read_data(source: Source, *, protocol: Protocol | None = None, **options: Any) -> Data:
@@ -70,8 +75,7 @@ def read_data(source: Source, *, protocol: Protocol | None = None, **options: An
     if isinstance(source, pl.DataFrame):
         name, books = "data", [[frame_sheet(source, Place("the table"), "data")]]
     elif isinstance(source, str | os.PathLike | list | tuple):
-        sources = [source] if isinstance(source, str | os.PathLike) else source
-        paths = find_files(sources, chosen.animals)
+        paths = find_files(reading.several(source), chosen.animals)
         name = _name(paths)
         books = [read_sheets(path, chosen.sheet) for path in paths]
     else:

@@ -3,8 +3,9 @@
 import polars as pl
 
 from vlab.data.options import Options
-from vlab.data.patterns import counted, fits, key, listed
+from vlab.data.patterns import fits, key, listed
 from vlab.data.rows import SOURCE, Rows, is_blank, numbers
+from vlab.words import counted
 
 # Scoring by stopwatch or in whole bouts overshoots a little. Such scores are kept as they are.
 _OVERSHOOT = 1.1
@@ -119,12 +120,11 @@ def _check_freezing(rows: Rows, options: Options, simulated: bool) -> None:
     sources = rows.frame.group_by(SOURCE, maintain_order=True).agg(small).filter("small")[SOURCE]
     for table in (rows.tables[index] for index in sources):
         if "component" not in key(table.headings["response"]):  # VideoFreeze has only percent
+            alike = " All files must have the same units." if len(rows.tables) > 1 else ""
             raise table.place.error(
                 "its scores all lie between 0 and about 1, so they do not look like percent "
                 "freezing. Say what they are: --units proportion (of time freezing), --measure "
-                "suppression (a ratio where 0 is full fear), or --units percent."
-                + " All files must have the same units."
-                * (len(rows.tables) > 1)
+                f"suppression (a ratio where 0 is full fear), or --units percent.{alike}"
             )
     for name in ("phase", "group"):
         if len(low := rows.frame.group_by(name, maintain_order=True).agg(small).filter("small")):

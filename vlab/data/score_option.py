@@ -44,12 +44,11 @@ def _selector(term: str, names: dict[str, list[str]], place: Place) -> Selector:
         match[part] and reading.known(match[part], place, part, names[part])
         for part in ("phase", "cues", "context")
     )
+    first, last = match["first"], match["last"] or match["first"]
     return Selector(
         groups=groups,
         phase=phase,
         cues=(cues,) if cues else None,
         context=context,
-        presentations=(int(match["first"]), int(match["last"] or match["first"]))
-        if match["first"]
-        else None,
+        presentations=(int(first), int(last)) if first else None,
     )

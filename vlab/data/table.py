@@ -9,9 +9,10 @@ from attrs import define
 from vlab.data import limits
 from vlab.data.files import ROW, Sheet
 from vlab.data.options import ROLES, Options
-from vlab.data.patterns import counted, key, listed, tidy
+from vlab.data.patterns import key, listed, tidy
 from vlab.errors import VlabError, suggest
 from vlab.reading import MAX_NAME, Place
+from vlab.words import counted
 
 Cells = Sequence[str]
 _NUMERIC = r"^[\d.,%-]+$"

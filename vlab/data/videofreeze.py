@@ -9,8 +9,9 @@ import re
 import polars as pl
 
 from vlab.data.options import Options
-from vlab.data.patterns import counted, fits, key, listed, tidy
+from vlab.data.patterns import fits, key, listed, tidy
 from vlab.data.table import Cells, Table
+from vlab.words import counted
 
 _SCORE, _COMPONENT, _RUN, _BOX = ":pctcomponenttimefreezing", ":componentname", ":run", ":box"
 _BETWEEN_CUES = re.compile(

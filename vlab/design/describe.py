@@ -5,6 +5,7 @@ from typing import NamedTuple
 from vlab.design.protocol import Group, Phase, Protocol
 from vlab.design.times import spoken
 from vlab.units import ADULT_AGE, DAY, MATURE_AGE
+from vlab.words import counted
 
 
 class Table(NamedTuple):
@@ -49,7 +50,7 @@ def events(group: Group) -> list[tuple[int, float, str]]:
         if phase.lesion:
             found.append((now, "surgery: hippocampal lesion"))
         count = phase.trials.size * phase.sessions
-        what = f"{count:,} trial{'s' * (count != 1)}" if count else "home cage"
+        what = counted(count, "trial") if count else "home cage"
         drug = ", hippocampus inactivated" * phase.inactivate
         found.append((now, f"{phase.name}: {what}, lasting {spoken(phase.length)}{drug}"))
         now += phase.length

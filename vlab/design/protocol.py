@@ -163,6 +163,16 @@ class Protocol:
         return counts
 
     @property
+    def comparisons(self) -> list[Comparison]:
+        """List the parts of all its claims."""
+        return [part for claim in self.claims for part in claim.parts]
+
+    @property
+    def selectors(self) -> list[Selector]:
+        """List the selectors of all its claims."""
+        return [selector for part in self.comparisons for selector in part.selectors()]
+
+    @property
     def lesions(self) -> bool:
         """Tell whether it has any surgery or inactivation of its own."""
         return any(p.lesion or p.inactivate for group in self.groups for p in group.phases)

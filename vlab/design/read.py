@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from attrs import evolve
@@ -17,9 +16,10 @@ from vlab.design.phases import PhaseReader
 from vlab.design.protocol import MEASURES, Group, Protocol
 from vlab.design.trials import check_cue_name
 from vlab.errors import VlabError, suggest
+from vlab.paths import PathLike, expanded, is_file
 from vlab.reading import Place
 
-ProtocolLike = Protocol | str | os.PathLike[str] | Mapping[str, Any]
+ProtocolLike = Protocol | PathLike | Mapping[str, Any]
 
 SUBJECTS = 12
 _KEYS = (
@@ -40,16 +40,21 @@ def protocol(source: ProtocolLike) -> Protocol:
         return from_text(source)
     if not isinstance(source, str | os.PathLike):
         raise Place("protocol").wrong(source, "a bundled name, a path, TOML text or a dictionary")
-    name, path = str(source), Path(source)
-    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+    name, path = str(source), expanded(source)
+    if not is_file(path):
         if name in bundled("protocols"):
-            return from_text(reading.read_text(bundled("protocols")[name]), name)
+            return read_bundled(name)
         if not path.suffix:
             raise VlabError(
                 f"{name}: no such file or bundled protocol. {suggest(name, bundled('protocols'))}; "
                 "`vlab list` shows them all."
             )
     return from_text(reading.read_text(path), path.stem, file=name)
+
+
+def read_bundled(name: str) -> Protocol:
+    """Read a bundled protocol, even where a file in the working folder has its name."""
+    return from_text(reading.read_text(bundled("protocols")[name]), name)
 
 
 def from_text(content: str, name: str = "protocol", *, file: str | None = None) -> Protocol:

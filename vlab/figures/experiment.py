@@ -13,7 +13,7 @@ from vlab.figures import canvas
 from vlab.figures.canvas import DASHES, INK, MARKERS, Figure
 
 MAX_PHASES, MAX_GROUPS, MAX_STIMULI, MAX_POINTS = 12, 24, 12, 40
-_AXES = {
+AXES = {
     "freezing": ("Freezing (%)", (0, 50, 100)),
     "suppression": ("Suppression ratio", (0, 0.25, 0.5)),
     "prediction": ("Prediction", (0, 0.5, 1)),
@@ -84,7 +84,7 @@ def experiment_figure(
         margins=(0.36 + 0.15 * key_rows, _RIGHT, 0.68, _LEFT),
         size=size,
     )
-    name, ticks = _AXES[measure]
+    name, ticks = AXES[measure]
     cells = means.partition_by("brain", "phase", as_dict=True)
     for brain, row in zip(brains, panels, strict=True):
         limits = _limits(scored.filter(brain=brain), points.filter(brain=brain), ticks[-1])

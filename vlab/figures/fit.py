@@ -10,9 +10,8 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullL
 
 from vlab.figures import canvas
 from vlab.figures.canvas import DASHES, FAINT, INK, MARKERS, PALETTE, Figure
-from vlab.figures.experiment import MAX_GROUPS, MAX_PHASES, MAX_STIMULI
+from vlab.figures.experiment import AXES, MAX_GROUPS, MAX_PHASES, MAX_STIMULI
 
-_NAMES = {"freezing": "Freezing (%)", "suppression": "Suppression ratio"}
 _DEPTH = 10  # of log likelihood shown below the best
 
 
@@ -46,9 +45,8 @@ def fit_figure(curves: pl.DataFrame, brains: Sequence[str], measure: str, title:
         brains, [min(1.1 + 0.4 * np.sqrt(length), 4.2) for length in lengths],
         title=title, keys=keys, note=note, height=1.35 if len(brains) > 1 else 1.9,
     )  # fmt: skip
-    top = max(
-        (means["response"] + means["sem"]).to_numpy().max(), 100 if measure == "freezing" else 0.5
-    )
+    measured, ticks = AXES[measure]
+    top = max((means["response"] + means["sem"]).to_numpy().max(), ticks[-1])
     for brain, row in zip(brains, panels, strict=True):
         for phase, length, axes in zip(phases, lengths, row, strict=True):
             series = means.filter(brain=brain, phase=phase).partition_by("group", "stimulus")
@@ -61,9 +59,7 @@ def fit_figure(curves: pl.DataFrame, brains: Sequence[str], measure: str, title:
             )
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
             axes.tick_params(labelleft=axes is row[0])
-            canvas.label(
-                axes, "Presentation" * (row is panels[-1]), _NAMES[measure] * (axes is row[0])
-            )
+            canvas.label(axes, "Presentation" * (row is panels[-1]), measured * (axes is row[0]))
             if row is panels[0]:
                 canvas.heading(axes, phase)
     return figure

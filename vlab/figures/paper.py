@@ -10,16 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from vlab.analysis.wording import VERDICT_MARKS
 from vlab.figures import canvas
 from vlab.figures.canvas import DASHES, FAINT, INK, PALETTE, Figure
 from vlab.figures.scoreboard import short
 
 _GUTTER, _WIDTH, _CLAIM = 2.45, 1.7, 0.3  # inches
-_PARTS = ("group", "phase", "cues", "label")
 _VERDICTS = {
-    "shown": ("✓ holds", PALETTE[0], "#D5E8F4"),
-    "absent": ("✗ fails", INK, "#ECECEC"),
-    "reversed": ("✗ reversed", "#A04400", "#FADFCA"),
+    "shown": (VERDICT_MARKS["shown"], PALETTE[0], "#D5E8F4"),
+    "absent": (VERDICT_MARKS["absent"], INK, "#ECECEC"),
+    "reversed": (VERDICT_MARKS["reversed"], "#A04400", "#FADFCA"),
     "undefined": ("not defined for it", FAINT, "white"),
 }
 

@@ -78,12 +78,11 @@ def scoreboard_figure(
     ]
     place_keys = {"bbox_to_anchor": (_PAD, 0.33), "bbox_transform": axes.transData}
     canvas.legend(axes, keys, loc="upper left", ncols=5, borderaxespad=0, **place_keys)
-    notes = ["? Too near the margin to settle; counted as absent."] * (
-        not verdicts["settled"].all()
-    )
-    notes += ["* Two points give only a direction. – No pattern is predicted."] * bool(
-        len(published)
-    )
+    notes = []
+    if not verdicts["settled"].all():
+        notes.append("? Too near the margin to settle; counted as absent.")
+    if len(published):
+        notes.append("* Two points give only a direction. – No pattern is predicted.")
     axes.text(_PAD, height - 0.1, "\n".join(notes), size=7.5, color=FAINT, va="bottom")
     return figure
 

@@ -15,11 +15,11 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
 
 from vlab.analysis.summary import exact_mean
+from vlab.analysis.wording import VERDICT_WORDS
 from vlab.figures import canvas
 from vlab.figures.canvas import FAINT, INK, PALETTE, Figure, plain
 
 _COLOURS = {"shown": PALETTE[0], "absent": "#D9D9D9", "reversed": PALETTE[4], "undefined": "white"}
-_WORDS = {"shown": "holds", "absent": "fails", "reversed": "reversed", "undefined": "undefined"}
 _MARKERS = {"shown": "o", "absent": "s", "reversed": "v", "undefined": "X"}
 _SHADES = LinearSegmentedColormap.from_list("share", [_COLOURS["absent"], _COLOURS["shown"]])
 _MOST_ROWS, _MOST_COLUMNS, _MOST_TICKS = 12, 13, 7
@@ -47,7 +47,9 @@ def sweep_figure(
     if judged and not all(pooled):
         shape = {} if curved else {"marker": "s"}  # maps have only colours
         keys += [
-            canvas.key(_WORDS[verdict], linewidth=0, **_marker(verdict) | shape, markersize=7)
+            canvas.key(
+                VERDICT_WORDS[verdict], linewidth=0, **_marker(verdict) | shape, markersize=7
+            )
             for verdict in _COLOURS
             if verdict in table["verdict"]
         ]
@@ -112,7 +114,11 @@ def _single(axes: Axes, cell: Mapping[str, Any], share: bool) -> None:
     """Show a brain that no axis reaches."""
     verdict = cell.get("verdict")
     number = "" if cell["value"] is None else f"{round(cell['value'], 3) + 0:.3f}"
-    text = f"{cell['value']:.0%} hold" if share else f"{_WORDS.get(verdict or '', '')}\n{number}"
+    text = (
+        f"{cell['value']:.0%} hold"
+        if share
+        else f"{VERDICT_WORDS.get(verdict or '', '')}\n{number}"
+    )
     ink = "white" if verdict == "shown" else INK
     axes.text(0.5, 0.5, text.strip(), size=8.5, color=ink, ha="center", va="center")
     axes.set(xticks=[], yticks=[], facecolor=_COLOURS.get(verdict or "", "#F2F2F2"))

@@ -61,7 +61,7 @@ def estimate(replay: Replay, likelihood: Likelihood, starts: int, intervals: boo
     """Maximise the likelihood. If a profile comes upon a better point, go on from there."""
     surface, axes, profiles = Surface(replay, likelihood), replay.axes, {}
     best = best_point(surface, starts)
-    for again in (True, True, False)[: 3 * intervals]:
+    for again in (True, True, False) if intervals else ():
         profiles = {axis.name: profile(surface, best, k) for k, axis in enumerate(axes)}
         top = highest(list(surface.visits.values()))
         if top.height < best.height + 0.02 or not again:

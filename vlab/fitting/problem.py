@@ -55,6 +55,7 @@ def pose(
     if data.measure == "freezing" and scores.max() > 100:
         notes.append("A score above 100 is fitted as 100, which stands for 100 or more.")
 
+    settings = rats.by_key(settings)
     agents = rats.agents(CORE if brains is None else brains, settings)
     axes, replays = free_axes(agents, free, settings, histories.world), []
     for agent in agents:

@@ -40,11 +40,8 @@ class Replay:
         """
         keys = [point.tobytes() for point in points]
         new = [index for index, key in enumerate(keys) if key not in self._known]
-        found = (
-            {keys[i]: row for i, row in zip(new, self._fresh(points[new]), strict=True)}
-            if new
-            else {}
-        )
+        fresh = self._fresh(points[new]) if new else np.zeros(0)
+        found = {keys[index]: row for index, row in zip(new, fresh, strict=True)}
         if len(self._known) * len(self.histories.cells[0]) < _REMEMBERED:
             self._known.update(found)
         return np.array([found[key] if key in found else self._known[key] for key in keys])

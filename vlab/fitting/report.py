@@ -1,43 +1,25 @@
-"""A fit's files and its report."""
+"""A fit's report, and the tables that the terminal shows too."""
 
-from pathlib import Path
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import polars as pl
-import tomli_w
 
-from vlab import __version__, reading
 from vlab.design.describe import Table
 from vlab.fitting.estimation import BASELINE
 from vlab.fitting.identification import AT_BOUND, UNIDENTIFIED
 from vlab.report import sections
-from vlab.report.page import Block, Heading, Paragraph, Picture, page, readable, table, templates
-from vlab.results.folder import file_name, write_csv, write_json
+from vlab.report.page import Block, Heading, Paragraph, Picture, page, readable, table
+from vlab.saving.folder import file_name
 
 if TYPE_CHECKING:
-    from vlab.fitting.results import Fit
+    from vlab.results.fit import Fit
 
-_MAIN = "Observed means in each phase, with each brain's fit in a row of its own"
+MAIN = "Observed means in each phase, with each brain's fit in a row of its own"
 _LIKELIHOODS = {
     "freezing": "normal and censored at 0 and 100",
     "suppression": "ratios of Poisson counts, in bins of 0.05",
 }
-
-
-def write_fit(fit: "Fit", folder: Path) -> None:
-    for name in ("fits", "comparison", "curves", "profiles", "recovery", "recovered"):
-        if (rows := getattr(fit, name)) is not None and len(rows):
-            write_csv(rows, folder / f"{name}.csv")
-    for name, file in agent_files(fit).items():
-        document = {"format": reading.FORMAT, **fit.agents[name].document}
-        document["params"] = {k: v for k, v in document["params"].items() if v is not None}
-        (folder / file).write_text(tomli_w.dumps(document), encoding="utf-8")
-    drawn = pictures(fit)
-    for name, png in drawn.items():
-        (folder / f"{name}.png").write_bytes(png)
-    (folder / "report.html").write_text(report(fit, drawn), encoding="utf-8")
-    record = {"format": reading.FORMAT, "vlab": __version__, **fit.settings, "notes": fit.notes}
-    write_json(record, folder / "fit.json")
 
 
 def agent_files(fit: "Fit") -> dict[str, str]:
@@ -49,12 +31,7 @@ def agent_files(fit: "Fit") -> dict[str, str]:
     }
 
 
-def pictures(fit: "Fit") -> dict[str, bytes]:
-    profiles = {"profiles": fit.plot_profiles().render()} if len(fit.profiles) else {}
-    return {"figure": fit.plot().render(), **profiles}
-
-
-def report(fit: "Fit", drawn: dict[str, bytes]) -> str:
+def report(fit: "Fit", drawn: Mapping[str, bytes]) -> str:
     facts = fit.settings
     blocks: list[Block] = [
         Paragraph(
@@ -69,25 +46,25 @@ def report(fit: "Fit", drawn: dict[str, bytes]) -> str:
             "column is its distance from the best, ± the standard error of that over animals. The "
             "best of these brains may still fit badly, so look at the figure."
         ),
-        Picture(drawn["figure"], _MAIN),
+        Picture(drawn["figure"], MAIN),
         Heading("Parameters"),
         estimates(fit, whole=True),
     ]
     if "profiles" in drawn:
         blocks.append(Picture(drawn["profiles"], "The profile likelihood of each free parameter"))
-    if fit.recovery is not None and fit.recovered is not None:
+    if len(fit.recovery()):
         blocks += [
             Heading("Recovery"),
             Paragraph(
                 f"These animals were simulated {facts['replications']} times from each fit, and "
                 "fitted again. Each row counts how often BIC then chose each brain."
             ),
-            choices(fit.recovery),
+            choices(fit.recovery()),
             Paragraph(
                 "Below are the true brain's estimates, with their 10th and 90th percentiles, and "
                 "the share of 95% intervals that held the truth."
             ),
-            table(fit.recovered),
+            table(fit.recovered()),
         ]
     method = (
         f"Each animal's trials went through each brain. Scores are {_LIKELIHOODS[fit.measure]}, "
@@ -100,16 +77,9 @@ def report(fit: "Fit", drawn: dict[str, bytes]) -> str:
     return page(f"Fits to {fit.name}", blocks)
 
 
-def glance(fit: "Fit") -> str:
-    """Show the figure, comparison, estimates and notes in a notebook."""
-    blocks: list[Block] = [Picture(fit.plot().render(dpi=100), _MAIN), Paragraph(verdict(fit))]
-    blocks += [ranking(fit), estimates(fit, whole=True), *map(Paragraph, fit.notes)]
-    return str(templates().get_template("blocks.html").module.show(blocks))  # type: ignore[attr-defined]
-
-
 def verdict(fit: "Fit") -> str:
     """Say which brain is best, and whether others are too close to rule out."""
-    first, second = fit.comparison.sort("bic", maintain_order=True).head(2).to_dicts()
+    first, second = fit.comparison().sort("bic", maintain_order=True).head(2).to_dicts()
     text = (
         f"By BIC, {first['brain']} fits best, {second['delta_bic']:.1f} ahead of {second['brain']}."
     )
@@ -117,7 +87,7 @@ def verdict(fit: "Fit") -> str:
         text = "By BIC, no brain fits better than no learning."
     if first["delta_cv"] is None:
         return text
-    close = fit.comparison.filter(-pl.col("delta_cv") <= 2 * pl.col("cv_se") + 0.01)
+    close = fit.comparison().filter(-pl.col("delta_cv") <= 2 * pl.col("cv_se") + 0.01)
     top, *rivals = close.sort("delta_cv", descending=True, maintain_order=True)["brain"]
     text += f" On held-out animals {top} is best"
     if rivals:
@@ -127,7 +97,7 @@ def verdict(fit: "Fit") -> str:
 
 def ranking(fit: "Fit") -> Table:
     rows = []
-    for row in fit.comparison.sort("bic", maintain_order=True).to_dicts():
+    for row in fit.comparison().sort("bic", maintain_order=True).to_dicts():
         cells = [f"{row[key]:,.1f}" for key in ("log_likelihood", "aic", "bic", "delta_bic")]
         held = ["–", "–"]
         if row["delta_cv"] is not None:
@@ -141,7 +111,7 @@ def ranking(fit: "Fit") -> Table:
 def estimates(fit: "Fit", whole: bool = False) -> Table:
     """List the brains' estimates. The short form has only response parameters in grave doubt."""
     rows = []
-    for row in fit.fits.filter(pl.col("brain") != BASELINE).to_dicts():
+    for row in fit.fits().filter(pl.col("brain") != BASELINE).to_dicts():
         own = not row["parameter"].startswith("response.")
         if whole or own or row["status"] in (AT_BOUND, UNIDENTIFIED):
             span = (

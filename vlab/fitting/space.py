@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
+from vlab import reading
 from vlab.brains.interface import Array, World
 from vlab.brains.params import OTHER_CONTEXTS, OTHERS, Declaration, declarations, stimulus_keys
 from vlab.errors import suggest
 from vlab.rats.agent import Agent
-from vlab.rats.read import Settings, split_key, split_setting
+from vlab.rats.read import split_key
 from vlab.reading import Place
 
 MOST_FREE = 8
@@ -57,12 +58,12 @@ class Axis:
 
 
 def free_axes(
-    agents: Sequence[Agent], free: Iterable[str], settings: Settings, world: World
+    agents: Sequence[Agent], free: Iterable[str], settings: Mapping[str, Any], world: World
 ) -> dict[str, tuple[Axis, ...]]:
     """Choose each brain's free parameters: those asked for, or its usual ones that are not set."""
     by_name = {agent.name: agent for agent in agents}
     asked: dict[str, dict[str, Axis]] = {}
-    for written in [free] if isinstance(free, str) else free:
+    for written in reading.several(free):
         place = Place(f"--free {written}")
         key, _, span = str(written).partition("=")
         owner, name = split_key(key.strip(), by_name, place)
@@ -91,11 +92,9 @@ def _usual(agent: Agent) -> list[str]:
     return [name for name, each in declared.items() if isinstance(each.default, float)]
 
 
-def _held(settings: Settings, names: Iterable[str]) -> set[tuple[str, str]]:
-    settings = [settings] if isinstance(settings, str) else settings
-    keys = settings if isinstance(settings, Mapping) else (split_setting(s)[0] for s in settings)
+def _held(settings: Iterable[str], names: Iterable[str]) -> set[tuple[str, str]]:
     held = set()
-    for key in keys:
+    for key in settings:
         place = Place(f"--set {key}")
         owner, name = split_key(key, names, place)
         if name.partition(".")[0] == "response":

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from vlab.analysis.summary import CELL
 from vlab.brains.interface import Array
 from vlab.fitting.estimation import Estimate
 from vlab.fitting.histories import Histories
 from vlab.fitting.likelihood import Likelihood
-
-CELL = ("group", "phase", "context", "cues", "presentation")
 
 
 def fits(estimates: Sequence[Estimate]) -> pl.DataFrame:
@@ -55,7 +54,7 @@ def curves(
         rows = histories.scored.with_columns(
             prediction=each.predictions[likelihood.cells], fitted=means[likelihood.cells]
         )
-        cells = rows.group_by(CELL, maintain_order=True).agg(
+        cells = rows.group_by(CELL[1:], maintain_order=True).agg(
             pl.len().cast(pl.Int64).alias("n"),
             score.mean(),
             (score.std() / pl.len().sqrt()).alias("sem"),

@@ -12,6 +12,7 @@ from vlab.design import limits
 from vlab.design.trials import Order
 from vlab.design.writing import write_trials
 from vlab.reading import Place, shown
+from vlab.words import first_few
 
 _WIDTH = 100
 
@@ -63,8 +64,7 @@ def number(written: str, place: Place, low: float = -math.inf, high: float = mat
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:
-    each = list(dict.fromkeys(names))
-    return ", ".join(each[:most]) + f" and {len(each) - most:,} more" * (len(each) > most)
+    return first_few(dict.fromkeys(names), most)
 
 
 def write_protocol(draft: Draft, title: str, tool: str, place: Place) -> str:

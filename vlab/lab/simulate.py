@@ -57,9 +57,8 @@ def simulate(
     if spill is None or fits_in_memory(protocol, agents):
         return pl.concat(in_order(tabulate, work, jobs, progress)).lazy()
     parts = [spill / f"{index}.parquet" for index in range(len(work))]
-    for _ in in_order(
-        partial(_write, tabulate), list(zip(work, parts, strict=True)), jobs, progress
-    ):
+    tasks = list(zip(work, parts, strict=True))
+    for _ in in_order(partial(_write, tabulate), tasks, jobs, progress):
         pass
     return pl.scan_parquet(parts, glob=False, hive_partitioning=False)
 

@@ -82,3 +82,14 @@ PAPERS = {
         ),
     ),
 }
+
+FIGURES: dict[str, tuple[Panel, ...]] = {
+    f"{folder}/figure{number}": panels
+    for folder, paper in PAPERS.items()
+    for number, panels in enumerate(paper.figures, 1)
+}
+"""Each figure's panels, by the name of its protocol."""
+
+
+def paper_of(figure: str) -> Paper:
+    return PAPERS[figure.partition("/")[0]]

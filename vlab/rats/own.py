@@ -10,6 +10,7 @@ from typing import Any
 
 from vlab import reading
 from vlab.errors import BrainError, VlabError, suggest
+from vlab.paths import expanded
 
 _REFERENCE = re.compile(r"(.+\.py)(?::(\w*))?", re.DOTALL)
 
@@ -23,7 +24,7 @@ def load_reference(reference: str) -> Any:
     import cloudpickle
 
     file, name = _REFERENCE.findall(reference)[0]
-    path = Path(file)
+    path = expanded(file)
     source = reading.read_text(path)
     digest = blake2b(f"{path.resolve()}{source}".encode(), digest_size=8).hexdigest()
     module = sys.modules.get(f"vlab_own_{digest}")

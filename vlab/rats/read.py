@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -13,11 +12,12 @@ from vlab.brains.interface import Brain
 from vlab.brains.registry import brain_class, brain_names, installed_name
 from vlab.bundled import bundled
 from vlab.errors import BrainError, VlabError, suggest
+from vlab.paths import PathLike, expanded, is_file
 from vlab.rats.agent import Agent
 from vlab.rats.own import fault, is_reference, load_reference
 from vlab.reading import Place
 
-BrainLike = Agent | Brain | type | str | os.PathLike[str]
+BrainLike = Agent | Brain | type | PathLike
 Settings = Mapping[str, Any] | Iterable[str]
 
 _KEYS = ("brain", "name", "about", "age", "lesion", "params", "response", "format")
@@ -38,10 +38,8 @@ def brain(source: BrainLike, /, name: str | None = None, **params: Any) -> Agent
 
 def agents(sources: Iterable[BrainLike] | BrainLike, settings: Settings = ()) -> tuple[Agent, ...]:
     """Choose a command's brains, and apply settings: {"rw.beta_on": 0.2} or "rw.beta_on=0.2"."""
-    several = isinstance(sources, Iterable) and not isinstance(sources, str)
-    listed: Any = sources if several else [sources]
     chosen: dict[str, Agent] = {}
-    for agent in map(_agent, listed):
+    for agent in map(_agent, reading.several(sources)):
         if agent.name in chosen:
             raise VlabError(
                 f"two brains are called {agent.name!r}. Run each once, or give one its own name: "
@@ -50,16 +48,20 @@ def agents(sources: Iterable[BrainLike] | BrainLike, settings: Settings = ()) ->
         chosen[agent.name] = agent
     if not chosen:
         raise VlabError("no brain was given. Name one, or leave the option out for the default.")
-    if isinstance(settings, str):
-        settings = [settings]
-    pairs = settings.items() if isinstance(settings, Mapping) else map(split_setting, settings)
     changes: dict[str, dict[str, Any]] = {}
-    for key, value in pairs:
+    for key, value in by_key(settings).items():
         owner, parameter = split_key(key, chosen, Place(f"--set {key}"))
         changes.setdefault(owner, {})[parameter] = value
     for owner, values in changes.items():  # together, since parameters may constrain each other
         chosen[owner] = _changed(chosen[owner], values, Place(f"--set {owner}"))
     return tuple(chosen.values())
+
+
+def by_key(settings: Settings) -> dict[str, Any]:
+    """Read settings that are a table already, or texts such as "rw.beta_on=0.2"."""
+    if isinstance(settings, Mapping):
+        return dict(settings)
+    return dict(map(split_setting, reading.several(settings)))
 
 
 def split_setting(setting: str) -> tuple[str, Any]:
@@ -147,8 +149,10 @@ def _agent(source: BrainLike) -> Agent:
         return attrs.evolve(_from_code(brain_class(name)), name=name, origin=name)
     if is_reference(name):
         return attrs.evolve(_from_code(load_reference(name)), origin=name)
-    path = Path(name) if os.path.isfile(name) else bundled("agents").get(name, Path(name))  # noqa: PTH113
-    if not path.suffix and not os.path.isfile(path):  # noqa: PTH113
+    path = expanded(name)
+    if not is_file(path):
+        path = bundled("agents").get(name, path)
+    if not path.suffix and not is_file(path):
         if "," in name:
             raise VlabError(f"unknown brain {name!r}. Give --brain once for each brain.")
         fix = suggest(name, dict.fromkeys([*brain_names(), *bundled("agents")]))

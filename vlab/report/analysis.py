@@ -6,7 +6,8 @@ import polars as pl
 
 from vlab.analysis import wording
 from vlab.design.describe import Table
-from vlab.report.page import Block, Bullets, Folded, Heading, Paragraph
+from vlab.report.page import Block, Bullets, Folded, Heading, Paragraph, crossed
+from vlab.words import counted
 
 _DIGITS = {"freezing": 2, "suppression": 3}
 _SIDE_BY_SIDE = 6  # groups
@@ -35,7 +36,7 @@ def facts(trials: pl.DataFrame, measure: str) -> str:
     sizes = trials.group_by("group").agg(pl.col("subject").n_unique()).sort("group")
     groups = ", ".join(f"{group} {n:,}" for group, n in sizes.head(12).rows())
     return (
-        wording.animals(int(sizes["subject"].sum()))
+        counted(int(sizes["subject"].sum()), "animal")
         + f" ({groups}{', ...' * (len(sizes) > 12)})" * (len(sizes) > 1)
         + f", with {trials['response'].count():,} scores of "
         + ("percent freezing." if measure == "freezing" else "suppression.")
@@ -53,18 +54,13 @@ def means_table(means: pl.DataFrame, trials: pl.DataFrame, measure: str) -> Tabl
     keys += [] if beside else ["group"]
     order = [pl.col(name).cast(trials[name].dtype) for name in ("brain", "phase")]
     means = means.sort(order, maintain_order=True)
-    cells: dict[tuple[str, ...], dict[str, str]] = {}
+    cells = []
     for row in means.iter_rows(named=True):
         sem = "" if row["sem"] is None else f" ± {row['sem']:.{digits}f}"
         text = f"{row['response']:.{digits}f}{sem} ({row['n']:,})"
-        cells.setdefault(tuple(row[k] or "" for k in keys), {})[
-            row["group"] if beside else "mean"
-        ] = text
-    columns = groups if beside else ["mean"]
-    return Table(
-        [*keys, *columns],
-        [[*key, *(row.get(c, "–") for c in columns)] for key, row in cells.items()],
-    )
+        names = [row[key] or "" for key in keys]
+        cells.append((*names, row["group"] if beside else "mean", text))
+    return crossed(keys, cells, groups if beside else ["mean"], blank="–")
 
 
 def scores_table(scores: pl.DataFrame, measure: str) -> Table:
@@ -79,9 +75,7 @@ def scores_table(scores: pl.DataFrame, measure: str) -> Table:
         size = "" if row["estimate"] is None else wording.signed(row["estimate"], digits)
         if row["low"] is not None:
             size += f", {wording.interval(0.95, row['low'], row['high'], digits)}"
-        text = row["text"] + f" ({wording.animals(row['left_out'])} left out)" * bool(
-            row["left_out"]
-        )
+        text = row["text"] + wording.left_out(row["left_out"])
         rows.append(
             [
                 row["score"] * (row["score"] != last),

@@ -1,15 +1,17 @@
 """The blocks from which every report is put together. All text in them is escaped."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jinja2
 import polars as pl
 
 from vlab import __version__
 from vlab.design.describe import Table
+
+if TYPE_CHECKING:
+    import jinja2
 
 MAX_ROWS = 500
 _FRAGMENT = '{% from "blocks.html" import show %}{{ show(blocks) }}'
@@ -58,6 +60,18 @@ def table(frame: pl.DataFrame) -> Table:
     return Table(frame.columns, [list(map(readable, row)) for row in frame.iter_rows()])
 
 
+def crossed(
+    head: Sequence[str], cells: Iterable[Sequence[Any]], columns: Iterable[str], blank: str = ""
+) -> Table:
+    """Lay out cells, each given as (*row, column, content), with the row's names under `head`."""
+    names = list(dict.fromkeys(columns))
+    rows: dict[tuple[str, ...], dict[str, Any]] = {}
+    for *row, column, content in cells:
+        rows.setdefault(tuple(map(str, row)), {})[column] = content
+    body = [[*row, *(found.get(name, blank) for name in names)] for row, found in rows.items()]
+    return Table([*head, *names], body)
+
+
 def readable(value: Any) -> str:
     if value is None:
         return "–"
@@ -67,7 +81,9 @@ def readable(value: Any) -> str:
 
 
 @cache
-def templates() -> jinja2.Environment:
+def templates() -> "jinja2.Environment":
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("vlab.report"),
         autoescape=True,

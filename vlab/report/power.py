@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from vlab.design.describe import Table
-from vlab.report.page import Block, Heading, Marked, Paragraph, Picture
+from vlab.report.page import Block, Heading, Marked, Paragraph, Picture, crossed
 from vlab.report.statistics import SIMULATED
 
 _NOT_PREDICTED = {"absent": "not predicted", "reversed": "predicted in reverse"}
@@ -71,7 +71,4 @@ def power_tables(power: pl.DataFrame) -> Iterator[tuple[str, Table]]:
 
 def _by_brain(frame: pl.DataFrame, key: str, cells: Sequence[Any]) -> Table:
     """Put a cell for each row of `frame` under its brain, beside those with the same `key`."""
-    rows: dict[Any, list[Any]] = {}
-    for name, cell in zip(frame[key], cells, strict=True):
-        rows.setdefault(name, [str(name)]).append(cell)
-    return Table([key, *frame["brain"].unique(maintain_order=True)], list(rows.values()))
+    return crossed([key], zip(frame[key], frame["brain"], cells, strict=True), frame["brain"])

@@ -6,12 +6,22 @@ from typing import Any
 import polars as pl
 import tomli_w
 
+from vlab.analysis.wording import VERDICT_MARKS
 from vlab.design import describe
 from vlab.design.describe import Table
 from vlab.design.protocol import Protocol
-from vlab.report.page import Block, Bullets, Code, Folded, Heading, Marked, Paragraph
-
-_MARKS = {"shown": "✓ holds", "absent": "✗ fails", "reversed": "✗ reversed"}
+from vlab.report.page import (
+    Block,
+    Bullets,
+    Code,
+    Folded,
+    Heading,
+    Marked,
+    Paragraph,
+    Picture,
+    crossed,
+    table,
+)
 
 
 def introduction(protocol: Protocol) -> list[Block]:
@@ -36,15 +46,15 @@ def design(protocol: Protocol) -> list[Block]:
 
 def verdicts(claims: pl.DataFrame) -> Table:
     """Lay out claims by brains."""
-    brains = claims["brain"].unique(maintain_order=True).to_list()
-    cells: dict[str, dict[str, Marked]] = {}
-    for row in claims.iter_rows(named=True):
-        text = "undefined"
-        if row["effect"] is not None:
-            text = f"{_MARKS[row['verdict']]} ({round(row['effect'], 3) + 0:+.3f})"
-        cells.setdefault(row["claim"], {})[row["brain"]] = Marked(text, row["verdict"])
-    rows: list[Any] = [[claim, *(row.get(b, "") for b in brains)] for claim, row in cells.items()]
-    return Table(["claim", *brains], rows)
+    cells = []
+    for *names, verdict, effect in claims.select("claim", "brain", "verdict", "effect").rows():
+        text = (
+            "undefined"
+            if effect is None
+            else f"{VERDICT_MARKS[verdict]} ({round(effect, 3) + 0:+.3f})"
+        )
+        cells.append((*names, Marked(text, verdict)))
+    return crossed(["claim"], cells, claims["brain"])
 
 
 def claims(judged: pl.DataFrame) -> list[Block]:
@@ -55,6 +65,23 @@ def claims(judged: pl.DataFrame) -> list[Block]:
         "is the difference between its two sides, where a full US is 1."
     )
     return [Heading("Claims"), verdicts(judged), Paragraph(how)]
+
+
+def observed(png: bytes | None, correlations: pl.DataFrame) -> list[Block]:
+    if png is None:
+        return []
+    return [
+        Heading("Observed means"),
+        Picture(png, "The observed means, and each brain's predictions of them"),
+        table(correlations),
+        Paragraph("r is Pearson's correlation, signed so that agreement is positive."),
+    ]
+
+
+def inside(insides: bytes | None, graph: bytes | None) -> list[Block]:
+    drawn = {"Each brain's beliefs by trial": insides, "What each brain has learned": graph}
+    pictures = [Picture(png, alt) for alt, png in drawn.items() if png]
+    return [Heading("Inside one rat"), *pictures] if pictures else []
 
 
 def notes(items: Sequence[str]) -> list[Block]:
@@ -71,8 +98,8 @@ def parameters(agents: Sequence[Mapping[str, Any]], seed: int) -> list[Block]:
         ]
         for agent in agents
     ]
-    table = Table(["brain", "parameters", "response model"], rows)
-    return [Heading("Parameters"), Paragraph(f"Seed: {seed}."), table]
+    head = ["brain", "parameters", "response model"]
+    return [Heading("Parameters"), Paragraph(f"Seed: {seed}."), Table(head, rows)]
 
 
 def _body(agent: Mapping[str, Any]) -> dict[str, Any]:
@@ -98,11 +125,9 @@ def last_phase(summary: pl.DataFrame, measure: str) -> Table:
     means = final.group_by("brain", *keys, maintain_order=True).agg(
         (pl.col(column) * n).sum() / n.sum() for column in ("response", "prediction")
     )
-    brains, digits = means["brain"].unique(maintain_order=True), 1 if measure == "freezing" else 2
-    cells: dict[tuple[str, ...], dict[str, str]] = {}
-    predicts = summary["prediction"].count() > 0  # real animals have only responses
-    for brain, *key, response, prediction in means.iter_rows():
-        text = f"{response:.{digits}f}" + f" ({round(prediction, 3) + 0:.3f})" * predicts
-        cells.setdefault(tuple(key), {})[brain] = text
-    rows = [[*key, *(row.get(brain, "") for brain in brains)] for key, row in cells.items()]
-    return Table([*keys, *brains], rows)
+    digits = 1 if measure == "freezing" else 2
+    cells = [
+        (*key, brain, f"{response:.{digits}f} ({round(prediction, 3) + 0:.3f})")
+        for brain, *key, response, prediction in means.iter_rows()
+    ]
+    return crossed(keys, cells, means["brain"])

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from vlab.analysis import wording
 from vlab.design.describe import Table
 from vlab.report.page import Block, Bullets, Folded, Heading, Marked, Paragraph
+from vlab.words import counted
 
 SIMULATED = (
     "Simulated p-values depend on the response model: its floor, ceiling and spreads decide how "
@@ -54,7 +54,7 @@ def anova_table(stats: pl.DataFrame) -> Table:
     """Lay out one brain's effects, naming each phase once."""
     rows, last = [], None
     for phase, n, effect, text in stats.select("phase", "n", "effect", "text").iter_rows():
-        rows.append([f"{phase} ({wording.animals(n)})" * (phase != last), effect, text])
+        rows.append([f"{phase} ({counted(n, 'animal')})" * (phase != last), effect, text])
         last = phase
     return Table(["phase", "effect", "test"], rows)
 

@@ -1,1 +1,1 @@
-"""What a run gives back, and how it is saved and opened again."""
+"""What each command gives back, in a module of the command's name."""

@@ -6,19 +6,23 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import polars as pl
 
-from vlab import __version__, reading
 from vlab.analysis.power import smallest_groups
 from vlab.design.protocol import Protocol
-from vlab.results.folder import PathLike, write_csv, write_json, writing
-from vlab.results.record import RunRecord
+from vlab.report import power, sections
+from vlab.report.page import Block, page
+from vlab.results.base import Base, Pictures, Tables, by_name
+from vlab.saving.folder import write_json
+from vlab.saving.record import RunRecord
 
 if TYPE_CHECKING:
     from vlab.figures.canvas import Figure
 
 
-@attrs.frozen(kw_only=True, eq=False, repr=False)
-class Power:
-    """`record` is the experiment at the largest size. `folder` is where the results were saved."""
+@attrs.define(kw_only=True, slots=False, eq=False, repr=False)
+class Power(Base):
+    """`record` is the experiment at the largest size."""
+
+    command = "power"
 
     record: RunRecord
     subjects: tuple[int, ...]
@@ -27,7 +31,6 @@ class Power:
     _curve: pl.DataFrame
     _verdicts: pl.DataFrame
     _replications: pl.DataFrame
-    folder: Path | None = None
 
     @property
     def protocol(self) -> Protocol:
@@ -64,50 +67,40 @@ class Power:
         curve = self._curve.filter(pl.col("claim").is_in(tested.implode()))
         return power_figure(curve, self.subjects, self.target, self.protocol.title)
 
-    def report(self) -> str:
-        """The report, as one self-contained HTML page."""
-        return self._page(self.plot().render())
-
-    def save(self, out: PathLike | None = None, *, force: bool = False) -> Path:
-        """Write the tables, the figure and the report into `out` or a new folder; return it."""
-        with writing(out, f"power-{self.protocol.name}", force) as folder:
-            self.write(folder.draft)
-        return folder.final
-
     def write(self, folder: Path) -> None:
-        """Write every file into a folder that has been claimed."""
-        for table in (self.power, self.curve, self.smallest, self.replications):
-            write_csv(table(), folder / f"{table.__name__}.csv")
-        (folder / "figure.png").write_bytes(png := self.plot().render())
-        (folder / "report.html").write_text(self._page(png), encoding="utf-8")
+        super().write(folder)
         write_json(self.record.document, folder / "run.json")
-        settings: dict[str, Any] = {"format": reading.FORMAT, "vlab": __version__}
-        settings |= {"protocol": self.protocol.name, "seed": self.protocol.seed}
-        settings |= {"subjects": self.subjects, "replications": len(self.seeds)}
-        write_json(settings | {"target": self.target, "notes": self.notes}, folder / "power.json")
 
     def __repr__(self) -> str:
         return f"<Power of {self.protocol.name!r}, {len(self.seeds):,} replications>"
 
-    def _repr_html_(self) -> str:
-        from vlab.report import power
-        from vlab.report.page import Paragraph, fragment
+    def _label(self) -> str:
+        return f"power-{self.protocol.name}"
 
-        blocks = power.answer(
-            self.smallest(), self.target, self.subjects, self.plot().render(dpi=100)
-        )
-        return fragment([*blocks, *map(Paragraph, self.notes)])
+    def _tables(self) -> Tables:
+        return by_name(self.power, self.curve, self.smallest, self.replications)
 
-    def _page(self, png: bytes) -> str:
-        from vlab.report import power, sections
-        from vlab.report.page import page
-
+    def _page(self, pictures: Pictures) -> str:
         blocks = [
             *sections.introduction(self.protocol),
-            *power.answer(self.smallest(), self.target, self.subjects, png),
+            *power.answer(self.smallest(), self.target, self.subjects, pictures["figure"]),
             *sections.notes(self.notes),
             *power.details(self.power(), self.seeds),
             *sections.design(self.protocol),
             *sections.parameters(self.record.agents, self.protocol.seed),
         ]
         return page(f"Power: {self.protocol.title}", blocks)
+
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "protocol": self.protocol.name,
+            "seed": self.protocol.seed,
+            "subjects": self.subjects,
+            "replications": len(self.seeds),
+            "target": self.target,
+            "notes": self.notes,
+        }
+
+    def _glance(self) -> list[Block]:
+        png = self.plot().render(dpi=100)
+        return power.answer(self.smallest(), self.target, self.subjects, png)

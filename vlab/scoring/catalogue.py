@@ -1,13 +1,13 @@
 """The protocols on which brains are scored, by family."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from vlab import reading
 from vlab.bundled import bundled
 from vlab.design import read as designs
 from vlab.design.protocol import Protocol
-from vlab.design.read import ProtocolLike
+from vlab.design.read import ProtocolLike, read_bundled
 from vlab.errors import VlabError
 
 PUBLISHED, OTHER = "published", "other"
@@ -44,10 +44,8 @@ def choose(sources: Protocols, seed: int, read: Callable[[ProtocolLike], Protoco
     families = catalogue()
     if sources is None:
         sources = ["phenomena/", "published/"]
-    elif isinstance(sources, str | os.PathLike | Mapping | Protocol):
-        sources = [sources]
     entries: dict[str, Entry] = {}
-    for source in sources:
+    for source in reading.several(sources):
         names = _members(source) if isinstance(source, str) else []
         found = [read_bundled(name) for name in names] or [read(source)]
         for protocol in found:
@@ -74,8 +72,3 @@ def _members(folder: str) -> list[str]:
     if folder == "phenomena":
         return [name for name, family in catalogue().items() if family != PUBLISHED]
     return [name for name, path in paths.items() if path.parent.name == folder]
-
-
-def read_bundled(name: str) -> Protocol:
-    """Read a bundled protocol, even where a file in the working folder has its name."""
-    return designs.from_text(bundled("protocols")[name].read_text(encoding="utf-8"), name)

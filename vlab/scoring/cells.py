@@ -1,8 +1,9 @@
 """One protocol under every brain, with as many rats as each needs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,7 +22,7 @@ from vlab.lab.minds import watch
 from vlab.lab.simulate import count_rows, simulate
 from vlab.rats.agent import Agent
 from vlab.scoring import estimates
-from vlab.scoring.estimates import BLOCKS, Fit, Verdict
+from vlab.scoring.estimates import BLOCKS, Correlation, Verdict
 
 _GROWTH, _SQUADS = 4, 10  # of a group from round to round, and the most squads in it
 _ROWS = 5_000_000  # of trials at once
@@ -36,12 +37,20 @@ class Cell:
     verdict: Verdict | None = None  # on all claims together
     claims: tuple[Verdict, ...] = ()
     curves: pl.DataFrame | None = None  # mean predictions by presentation
-    fit: Fit | None = None
+    correlation: Correlation | None = None
     fitted: Array | None = None  # the prediction for each observed mean
 
     @property
     def settled(self) -> bool:
-        return all(found.settled for found in (self.verdict, self.fit) if found)
+        return all(found.settled for found in (self.verdict, self.correlation) if found)
+
+
+class Row(NamedTuple):
+    """One protocol, with its cells by brain."""
+
+    protocol: Protocol
+    family: str
+    cells: Mapping[str, Cell]
 
 
 def score_protocol(agents: Sequence[Agent], protocol: Protocol) -> dict[str, Cell]:
@@ -98,9 +107,8 @@ def _measure(protocol: Protocol, agents: Sequence[Agent]) -> dict[str, Cell]:
         seen = watch(protocol, agents).insides.cast({"brain": pl.String})
         return seen.join(owners, on="brain", maintain_order="left").with_columns(brain="block")
 
-    parts = [part for claim in protocol.claims for part in claim.parts]
-    selectors = (selector for part in parts for selector in part.selectors())
-    means = mean_predictions(selectors, blocks, dealt.lazy(), insides)
+    parts = protocol.comparisons
+    means = mean_predictions(protocol.selectors, blocks, dealt.lazy(), insides)
     fitted = compare(protocol.observed, blocks, dealt.lazy())["prediction"].to_numpy()
     curves = _curves(trials) if parts else {}
     cells = {}
@@ -113,7 +121,9 @@ def _measure(protocol: Protocol, agents: Sequence[Agent]) -> dict[str, Cell]:
             verdict=estimates.verdict(parts, own) if parts else None,
             claims=tuple(estimates.verdict(claim.parts, own) for claim in protocol.claims),
             curves=curves.get((agent.name,)),
-            fit=estimates.fit(protocol.observed, points) if protocol.observed else None,
+            correlation=estimates.correlation(protocol.observed, points)
+            if protocol.observed
+            else None,
             fitted=points.mean(axis=1),
         )
     return cells

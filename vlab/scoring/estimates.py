@@ -8,14 +8,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from attrs import evolve
 
-from vlab.analysis.claims import effect, slack
+from vlab.analysis.claims import effect, is_reversed, slack
 from vlab.analysis.observed import agreement
 from vlab.brains.interface import Array
 from vlab.design.claims import MARGIN
 from vlab.design.protocol import Comparison, Observed, Selector
 
+VERDICTS = ("shown", "absent", "reversed", "undefined", "refused")
 BLOCKS = 16
 SURE = 5.0  # standard errors; Student's t with 15 degrees of freedom passes it once in 12,000
 R_ERROR = 0.01  # the standard error at which a correlation is settled
@@ -30,7 +30,7 @@ class Verdict(NamedTuple):
     settled: bool
 
 
-class Fit(NamedTuple):
+class Correlation(NamedTuple):
     """`r` is NaN where the brain predicts no pattern."""
 
     r: float
@@ -48,14 +48,9 @@ def verdict(parts: Sequence[Comparison], blocks: Mapping[Selector, Array]) -> Ve
     effects = np.array([each[0] for each in replicates])
     errors = np.array([_error(each) for each in replicates])
     slacks = np.array(list(map(slack, parts, effects)))
-    # An effect is reversed if it fails even where a tie would do. Equality has no direction.
-    lenient = np.array(
-        [slack(evolve(p, kind="not below"), e) for p, e in zip(parts, effects, strict=True)]
-    )
-    directed = np.array([part.kind != "same" for part in parts])
 
     def judged(shift: Array) -> str:
-        if (directed & (lenient + shift < 0)).any():
+        if any(map(is_reversed, parts, effects + shift)):
             return "reversed"
         if (slacks + shift < 0).any():
             return "absent"
@@ -68,15 +63,15 @@ def verdict(parts: Sequence[Comparison], blocks: Mapping[Selector, Array]) -> Ve
     return Verdict(found, float(effects[weakest]), float(errors[weakest]), settled)
 
 
-def fit(observed: Observed, blocks: Array) -> Fit:
+def correlation(observed: Observed, blocks: Array) -> Correlation:
     """Correlate observed means with predictions, which are (means, blocks)."""
     values, predictions = np.array([row.value for row in observed.rows]), _leave_out(blocks)
     spans = np.ptp(predictions, axis=0)
     clear = abs(spans[0] - MARGIN) > SURE * _error(spans)
     r = agreement(observed, values, predictions)
     if np.isnan(r[0]):
-        return Fit(np.nan, np.nan, bool(clear or np.isnan(spans[0])))
-    return Fit(float(r[0]), _error(r), bool(clear and _error(r) <= R_ERROR))
+        return Correlation(np.nan, np.nan, bool(clear or np.isnan(spans[0])))
+    return Correlation(float(r[0]), _error(r), bool(clear and _error(r) <= R_ERROR))
 
 
 def _leave_out(blocks: Array) -> Array:

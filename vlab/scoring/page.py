@@ -1,27 +1,25 @@
 """The scoreboard's page. It runs no script: a cell is a link, and a style rule opens its target."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
 
 from vlab.design import describe
 from vlab.design.describe import Table
 from vlab.figures.canvas import PALETTE
-from vlab.report import sections
 from vlab.report.page import Block, Folded, Marked, Paragraph, templates
 from vlab.scoring.catalogue import FAMILIES
-from vlab.scoring.cells import Cell
+from vlab.scoring.cells import Cell, Row
 from vlab.scoring.estimates import Verdict
 from vlab.scoring.plots import DASH_ARRAYS, observed_plot, phases_plot
-
-if TYPE_CHECKING:
-    from vlab.scoring.scoreboard import Row, Scoreboard
 
 MARKS = {"shown": "✓", "absent": "·", "reversed": "✗", "undefined": "–", "refused": "n/a"}
 
 
-def totals_table(board: "Scoreboard") -> Table:
+def totals_table(totals: pl.DataFrame) -> Table:
     """Lay out each brain's totals, without the columns that have nothing to say."""
-    totals = board.totals()
     counted = [name for name in MARKS if totals[name].sum()]
     fitted = totals["mean_r"].count() > 0
     rows = [
@@ -31,23 +29,23 @@ def totals_table(board: "Scoreboard") -> Table:
     return Table(["brain", *counted, *["mean r"] * fitted], rows)
 
 
-def report(board: "Scoreboard") -> str:
-    sheets = [_sheet(row, f"p{index}") for index, row in enumerate(board.rows)]
+def report(rows: Sequence[Row], totals: pl.DataFrame, ending: Sequence[Block]) -> str:
+    sheets = [_sheet(row, f"p{index}") for index, row in enumerate(rows)]
     template = templates().get_template("scoreboard.html")
     return template.render(
         title="Which theory predicts which effect",
-        brains=board.brains,
+        brains=totals["brain"].to_list(),
         sheets=sheets,
-        totals=board.totals().to_dicts(),
+        totals=totals.to_dicts(),
         marks=MARKS,
         r=_r,
         palette=PALETTE,
         dashes=DASH_ARRAYS,
-        ending=[*sections.notes(board.notes), *sections.parameters(board.agents, board.seed)],
+        ending=ending,
     )
 
 
-def _sheet(row: "Row", name: str) -> dict[str, Any]:
+def _sheet(row: Row, name: str) -> dict[str, Any]:
     """Gather what opens for one protocol: its design once, and a view for each brain."""
     protocol, family, cells = row
     plots = []
@@ -76,10 +74,10 @@ def _sheet(row: "Row", name: str) -> dict[str, Any]:
     }
 
 
-def _view(row: "Row", cell: Cell) -> dict[str, Any]:
+def _view(row: Row, cell: Cell) -> dict[str, Any]:
     verdict = cell.verdict.verdict if cell.verdict else "refused"
     doubtful = cell.verdict and not cell.verdict.settled
-    r = cell.fit.r if cell.fit else math.nan
+    r = cell.correlation.r if cell.correlation else math.nan
     shade = 0 if math.isnan(r) else round(3 * r)
     return {
         "verdict": Marked("?" if doubtful else MARKS[verdict], verdict),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from vlab.errors import VlabError
-from vlab.results.folder import Folder, holds_results, locked, writing
+from vlab.saving.folder import Folder, holds_results, locked, writing
 from vlab.sweeps import store
 from vlab.sweeps.settings import check_same
 from vlab.sweeps.work import Outcome

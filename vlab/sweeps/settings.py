@@ -9,7 +9,7 @@ from typing import Any
 from vlab import reading
 from vlab.errors import VlabError
 from vlab.reading import Place
-from vlab.results.record import RunRecord
+from vlab.saving.record import RunRecord
 from vlab.sweeps.grid import Grid
 
 _WORDS = {

@@ -1,16 +1,16 @@
 """The finished runs of an unfinished sweep. Each is one SQLite transaction: whole or absent."""
 
-import os
 import sqlite3
 from pathlib import Path
 
+from vlab.paths import is_file
 from vlab.sweeps.work import Outcome
 
 _NAME = ".vlab-sweep"
 
 
 def is_unfinished(folder: Path) -> bool:
-    return os.path.isfile(folder / _NAME)  # noqa: PTH113 (Path.is_file raises on an overlong name)
+    return is_file(folder / _NAME)
 
 
 def discard(folder: Path) -> None:

@@ -14,7 +14,7 @@ from vlab.sweeps.work import Outcome
 _NO_FAILURE = pl.DataFrame(schema={"brain": pl.String, "error": pl.String})
 
 
-class Tables(NamedTuple):
+class ByPoint(NamedTuple):
     """Each starts with the point's number and a column for each axis."""
 
     sweep: pl.DataFrame
@@ -22,7 +22,7 @@ class Tables(NamedTuple):
     failures: pl.DataFrame
 
 
-def assemble(grid: Grid, outcomes: Mapping[int, Outcome]) -> Tables:
+def assemble(grid: Grid, outcomes: Mapping[int, Outcome]) -> ByPoint:
     """Give each point the rows of the runs that serve it, in an order that no worker affects."""
     ordered = [outcomes[run] for run in range(len(grid.runs))]
     sound = next((outcome for outcome in ordered if not outcome.error), None)
@@ -43,10 +43,10 @@ def assemble(grid: Grid, outcomes: Mapping[int, Outcome]) -> Tables:
         return no_summary, unjudged, pl.DataFrame({"brain": run.agent.name, "error": outcome.error})
 
     by_table = zip(*map(parts, grid.runs, ordered), strict=True)
-    return Tables(*(_by_point(grid, tables) for tables in by_table))
+    return ByPoint(*(_by_point(grid, tables) for tables in by_table))
 
 
-def read_tables(folder: Path, grid: Grid) -> Tables:
+def read_tables(folder: Path, grid: Grid) -> ByPoint:
     """Open a sweep that finished without a failure."""
     try:
         sweep, claims = (
@@ -56,7 +56,7 @@ def read_tables(folder: Path, grid: Grid) -> Tables:
         raise VlabError(
             f"{folder}: a table is missing or damaged ({error}). Add --force to make it again."
         ) from None
-    return Tables(sweep, claims, grid.points().clear().hstack(_NO_FAILURE))
+    return ByPoint(sweep, claims, grid.points().clear().hstack(_NO_FAILURE))
 
 
 def _by_point(grid: Grid, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -63,9 +63,10 @@ def _filled(parts: list[str], place: Place) -> list[str]:
     for index, part in enumerate(parts):
         if len(filled) > POINTS:
             break
-        filled += (
-            _series(filled[-3:], parts[index + 1 : index + 2], place) if part in _DOTS else [part]
-        )
+        if part in _DOTS:
+            filled += _series(filled[-3:], parts[index + 1 : index + 2], place)
+        else:
+            filled.append(part)
     return filled
 
 

@@ -29,8 +29,8 @@ def score(brains: Brains, family: str, *, progress: Progress) -> Scored:
     line = command("score", *brains.options(brain_names()), *repeated("--protocol", folders))
     with scratch():
         board = vlab.score(brains.agents, protocols=folders or None, out=RESULTS, progress=progress)
-        outcome = collect(line, board, "scoreboard")
-    return Scored(outcome, board.scoreboard, board.published, board.totals(), board.notes)
+        outcome = collect(line, board)
+    return Scored(outcome, board.scoreboard(), board.published(), board.totals(), board.notes)
 
 
 def power(

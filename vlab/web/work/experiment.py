@@ -12,7 +12,7 @@ from vlab.commands.setup import set_up
 from vlab.design.describe import Table
 from vlab.report import sections
 from vlab.report.page import table
-from vlab.results.results import Results
+from vlab.results.run import Results
 from vlab.web import limits
 from vlab.web.model.bench import Bench
 from vlab.web.model.plan import Plan, plan, read_brains, read_protocol

@@ -37,9 +37,9 @@ def scratch() -> Iterator[None]:
         yield
 
 
-def collect(command: str, results: Any, picture: str = "figure") -> Outcome:
+def collect(command: str, results: Any) -> Outcome:
     """Gather the files that these results were saved as."""
     paths = sorted(results.folder.glob("[!.]*"))
     files = {path.name: path.read_bytes() for path in paths}
     figure = results.plot()
-    return Outcome(command, files | {f"{picture}.{k}": figure.render(k) for k in ("svg", "pdf")})
+    return Outcome(command, files | {f"figure.{k}": figure.render(k) for k in ("svg", "pdf")})

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,8 +15,10 @@ import filelock
 import polars as pl
 
 from vlab.errors import VlabError
+from vlab.paths import PathLike, expanded
 
-PathLike = str | os.PathLike[str]
+Out = PathLike | bool | None
+"""A command's `out`: a folder, True for a new one, or False or None to write nothing."""
 
 RUNS = Path("outputs", "runs")
 _LOCK, _DRAFT, _MANIFEST = ".vlab-lock", ".vlab-draft", ".vlab-files"
@@ -29,14 +31,31 @@ class Folder(NamedTuple):
     final: Path
 
 
+def is_saved(out: Out) -> bool:
+    return out is not None and out is not False
+
+
+def named_folder(out: Out) -> Path | None:
+    return None if out is None or isinstance(out, bool) else expanded(out)
+
+
 @contextmanager
-def writing(out: PathLike | None, label: str, force: bool = False) -> Iterator[Folder]:
-    """Claim the folder `out`, or a new one named after `label`, for the length of the block."""
-    final = Path(out).expanduser() if out is not None else RUNS
-    made = out is None or not os.path.lexists(final)
+def writing(
+    out: Out, label: str, force: bool = False, sources: Sequence[str] = ()
+) -> Iterator[Folder]:
+    """Claim the folder `out`, or a new one named after `label`, for the length of the block.
+
+    It may not hold any of `sources`: replacing a run's results would delete the trials being read.
+    """
+    named = named_folder(out)
+    for file in map(Path, sources):
+        if named and os.path.realpath(file.parent) == os.path.realpath(named):
+            raise VlabError(f"{named}: holds the data ({file.name}). Choose another --out.")
+    final = named or RUNS
+    made = named is None or not os.path.lexists(final)
     try:
         final.mkdir(parents=True, exist_ok=True)
-        if out is None:
+        if named is None:
             final = _new_folder(label)
         with locked(final):
             if not force and any(path.name not in (_LOCK, _DRAFT) for path in final.iterdir()):

@@ -20,24 +20,30 @@ from vlab.design.read import from_document
 from vlab.errors import VlabError
 from vlab.lab.minds import Minds
 from vlab.reading import Place
-from vlab.results.folder import PathLike, writing
-from vlab.results.record import RunRecord
+from vlab.report import sections, statistics
+from vlab.report.page import Block, Heading, Picture, page
+from vlab.results.base import Base, Pictures, Tables, by_name, once
+from vlab.saving.record import RunRecord
 
 if TYPE_CHECKING:
     import networkx
 
     from vlab.figures.canvas import Figure
 
+CSV_ROWS = 1_000_000
+_MAIN = "Group means in each phase, with a row for each brain"
 
-@attrs.frozen(slots=False, eq=False, repr=False)
-class Results:
-    """Tables and figures, each made when first asked for. `folder` is where they were saved."""
+
+@attrs.define(kw_only=True, slots=False, eq=False, repr=False)
+class Results(Base):
+    """Tables and figures, each made when first asked for."""
+
+    command = "run"
 
     record: RunRecord
     _table: Callable[[], pl.LazyFrame]
     _watch: Callable[[int], Minds]
     _drawn: Callable[[], pl.DataFrame]
-    folder: Path | None = None
     _minds: dict[int, Minds] = attrs.field(factory=dict, init=False)
 
     @property
@@ -55,7 +61,6 @@ class Results:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What a reader must know, such as a brain that was left out."""
         return self.record.notes
 
     @cached_property
@@ -63,13 +68,15 @@ class Results:
         """A row for each brain, rat and trial. For a huge run on disk, query `table` instead."""
         return self.table.collect(engine="in-memory")
 
+    @once
     def summary(self) -> pl.DataFrame:
         """Means over rats, by brain, group, phase, context, cues and presentation."""
-        return self._summary
+        return summarise(self.table)
 
+    @once
     def claims(self) -> pl.DataFrame:
         """Which of the protocol's claims hold for which brain."""
-        return self._claims
+        return judge_claims(self.protocol, self.brains, self.table, self.insides)
 
     def stats(self, within: str = "auto", phases: Sequence[str] | None = None) -> pl.DataFrame:
         """A mixed ANOVA of each phase, over sessions or presentations, or one over `phases`.
@@ -77,12 +84,13 @@ class Results:
         `within` is "auto", "presentation", "session" or "phase".
         """
         if within == "auto" and phases is None:
-            return self._stats
+            return self._usual_stats()
         return anova(self.table, tuple(self.protocol.factors), within, phases)
 
+    @once
     def claim_tests(self) -> pl.DataFrame:
         """A test and a confidence interval for each claim, on the responses."""
-        return self._claim_tests
+        return claim_tests(self.protocol.claims, self.table, self.protocol.measure)
 
     def across_groups(self, **score: Any) -> pl.DataFrame:
         """A one-way ANOVA and t tests of one score for each rat, written as in a claim.
@@ -94,13 +102,14 @@ class Results:
         (claim,) = from_document(document, "score", procedure=protocol.procedure).claims
         return across_groups(self.table, claim.parts[0].first)
 
+    @once
     def observed(self) -> pl.DataFrame:
         """The protocol's observed means, each beside every brain's mean prediction."""
-        return self._observed
+        return observed.compare(self.protocol.observed, self.brains, self.table)
 
     def correlations(self) -> pl.DataFrame:
         """Each brain's correlation with the observed means."""
-        return observed.correlate(self.protocol.observed, self._observed)
+        return observed.correlate(self.protocol.observed, self.observed())
 
     def parameters(self) -> pl.DataFrame:
         """Each rat's value of the parameters that vary between rats."""
@@ -147,11 +156,11 @@ class Results:
 
         protocol = self.protocol
         noiseless = reading.word(show, Place("show"), ("response", "prediction")) == "prediction"
-        names = [by] if isinstance(by, str) else by
+        names = reading.several(by)
         kept = [reading.known(name, Place("by"), "factor", protocol.factors) for name in names]
         trials = pooled(self.table, {f: protocol.factors[f] for f in kept}) if kept else self.table
         return experiment_figure(
-            summarise(trials) if kept else self._summary,
+            summarise(trials) if kept else self.summary(),
             trials,
             "prediction" if noiseless else protocol.measure,
             protocol.title if title is None else title,
@@ -174,56 +183,67 @@ class Results:
 
         if self.protocol.observed is None:
             raise VlabError(f"{self.protocol.name}: has no observed means. Add [[observed]] rows.")
-        return observed_figure(self.protocol.observed, self._observed, self.correlations())
+        return observed_figure(self.protocol.observed, self.observed(), self.correlations())
 
-    def report(self) -> str:
-        """The report, as one self-contained HTML page."""
-        from vlab.results.saving import pictures, report
+    def write(self, folder: Path) -> None:
+        # Parquet keeps types and names exactly, and is what `load` reads.
+        self.table.sink_parquet(folder / "trials.parquet", compression="lz4")  # twice zstd's speed
+        for name, rows in by_name(self.insides, self.links, self.parameters).items():
+            rows.write_parquet(folder / f"{name}.parquet")
+        super().write(folder)
 
-        return report(self, pictures(self))
-
-    def save(self, out: PathLike | None = None, *, force: bool = False) -> Path:
-        """Write every table, the figures and the report into `out` or a new folder; return it."""
-        from vlab.results.saving import write_run
-
-        with writing(out, self.protocol.name, force) as folder:
-            write_run(self, folder.draft)
-        return folder.final
+    def read_from(self, table: Callable[[], pl.LazyFrame]) -> None:
+        """Follow the trials to where they were saved."""
+        self._table = table
 
     def __repr__(self) -> str:
         return f"<Results of {self.protocol.name!r} under {', '.join(self.brains)}>"
 
-    def _repr_html_(self) -> str:
-        from vlab.results.saving import glance
+    def _label(self) -> str:
+        return self.protocol.name
 
-        return glance(self)
+    def _tables(self) -> Tables:
+        return {
+            **by_name(self.summary, self.claims, self.stats, self.claim_tests),
+            **by_name(self.parameters, self.links, self.observed, self.correlations, empty=False),
+            **({"trials": self.table} if self.summary()["n"].sum() <= CSV_ROWS else {}),
+        }
 
-    def moved(self, table: Callable[[], pl.LazyFrame], folder: Path) -> "Results":
-        """Follow the trials to where they were saved, keeping what has been worked out."""
-        moved = attrs.evolve(self, table=table, folder=folder)
-        done: dict[str, Any] = {k: v for k, v in vars(self).items() if k not in vars(moved)}
-        vars(moved).update(done)
-        return moved
+    def _pictures(self) -> Pictures:
+        plots = {
+            "figure": (self.plot, True),
+            "observed": (self.plot_observed, self.protocol.observed),
+            "insides": (self.plot_insides, len(self.insides())),
+            "graph": (self.plot_graph, len(self.links())),
+        }
+        return {name: plot().render() for name, (plot, wanted) in plots.items() if wanted}
 
-    @cached_property
-    def _summary(self) -> pl.DataFrame:
-        return summarise(self.table)
+    def _page(self, pictures: Pictures) -> str:
+        protocol = self.protocol
+        blocks = [
+            *sections.introduction(protocol),
+            *sections.design(protocol),
+            Heading("Results"),
+            Picture(pictures["figure"], _MAIN),
+            *sections.claims(self.claims()),
+            *sections.notes(self.notes),
+            *statistics.blocks(self.stats(), self.claim_tests(), simulated=True),
+            *sections.observed(pictures.get("observed"), self.correlations()),
+            *sections.inside(pictures.get("insides"), pictures.get("graph")),
+            *sections.parameters(self.record.agents, protocol.seed),
+        ]
+        return page(protocol.title, blocks)
 
-    @cached_property
-    def _claims(self) -> pl.DataFrame:
-        return judge_claims(self.protocol, self.brains, self.table, self.insides)
+    def _settings(self) -> dict[str, Any]:
+        return self.record.document
 
-    @cached_property
-    def _stats(self) -> pl.DataFrame:
+    def _glance(self) -> list[Block]:
+        verdicts = [sections.verdicts(self.claims())] if self.protocol.claims else []
+        return [self._thumbnail(_MAIN), *verdicts]
+
+    @once
+    def _usual_stats(self) -> pl.DataFrame:
         return anova(self.table, tuple(self.protocol.factors))
-
-    @cached_property
-    def _claim_tests(self) -> pl.DataFrame:
-        return claim_tests(self.protocol.claims, self.table, self.protocol.measure)
-
-    @cached_property
-    def _observed(self) -> pl.DataFrame:
-        return observed.compare(self.protocol.observed, self.brains, self.table)
 
     def _mind(self, subject: int) -> Minds:
         most = max(group.subjects for group in self.protocol.groups)

@@ -1,11 +1,12 @@
 """The results of a sweep: its tables, figure, report and files."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import attrs
 import polars as pl
-from attrs import frozen
 
 from vlab import reading
 from vlab.analysis.summary import exact_mean
@@ -20,13 +21,13 @@ from vlab.report.page import (
     Marked,
     Paragraph,
     Picture,
-    fragment,
+    crossed,
     page,
     table,
 )
-from vlab.results.folder import PathLike, write_csv, writing
+from vlab.results.base import Base, Pictures, Tables, by_name
 from vlab.sweeps.grid import Grid
-from vlab.sweeps.tables import Tables
+from vlab.sweeps.tables import ByPoint
 from vlab.sweeps.values import label
 
 if TYPE_CHECKING:
@@ -36,16 +37,17 @@ _ALT = "The results over the grid, with a column for each brain"
 _LISTED = 500  # rows of a table in the report
 
 
-@frozen(eq=False, repr=False)
-class Sweep:
-    """`protocol` is the one before any change. `folder` is where the results were saved."""
+@attrs.define(kw_only=True, slots=False, eq=False, repr=False)
+class Sweep(Base):
+    """`protocol` is the one before any change."""
+
+    command = "sweep"
 
     protocol: Protocol
     _grid: Grid
-    _tables: Tables
-    _settings: str
+    _by_point: ByPoint
+    _described: str  # the settings, as JSON
     _notes: tuple[str, ...]
-    folder: Path | None = None
 
     @property
     def brains(self) -> list[str]:
@@ -69,15 +71,15 @@ class Sweep:
 
     def summary(self) -> pl.DataFrame:
         """For each point, the summary that `vlab.run` gives there."""
-        return self._tables.sweep
+        return self._by_point.sweep
 
     def claims(self) -> pl.DataFrame:
         """Which claims hold at each point, for each brain."""
-        return self._tables.claims
+        return self._by_point.claims
 
     def failures(self) -> pl.DataFrame:
         """The points at which a brain diverged or raised an error."""
-        return self._tables.failures
+        return self._by_point.failures
 
     def endings(self) -> pl.DataFrame:
         """At each point, each group's mean prediction for each scene of its last phase."""
@@ -89,29 +91,24 @@ class Sweep:
 
     def overview(self) -> Table:
         """Count the points at which each claim holds; without claims, give predictions' ranges."""
-        cells: dict[str, dict[str, Marked | str]] = {}
+        groups = self._shown().group_by("claim", "brain", maintain_order=True)
         if self.protocol.claims:
-            counts = self.claims().group_by("claim", "brain", maintain_order=True)
-            for claim, brain, held, total in counts.agg(pl.col("holds").sum(), pl.len()).rows():
-                marked = Marked(f"{held:,} of {total:,}", "shown" if held else "absent")
-                cells.setdefault(claim, {})[brain] = marked
-        else:
-            value, scenes = (
-                pl.col("effect"),
-                self._shown().group_by("claim", "brain", maintain_order=True),
-            )
-            for scene, brain, low, high in scenes.agg(low=value.min(), high=value.max()).rows():
-                cells.setdefault(scene, {})[brain] = f"{low:.3f} to {high:.3f}"
-        head = "points at which it holds" if self.protocol.claims else "prediction, last phase"
-        rows: list = [[key, *(row.get(b, "") for b in self.brains)] for key, row in cells.items()]
-        return Table([head, *self.brains], rows)
+            counts = groups.agg(pl.col("holds").sum(), pl.len())
+            cells = [
+                (claim, brain, Marked(f"{held:,} of {total:,}", "shown" if held else "absent"))
+                for claim, brain, held, total in counts.rows()
+            ]
+            return crossed(["points at which it holds"], cells, self.brains)
+        ranges = groups.agg(low=pl.col("effect").min(), high=pl.col("effect").max())
+        spans = [(*names, f"{low:.3f} to {high:.3f}") for *names, low, high in ranges.rows()]
+        return crossed(["prediction, last phase"], spans, self.brains)
 
     def plot(self, axes: Sequence[str] | str | None = None) -> "Figure":
         """Draw where each claim holds: over all axes, or over some, averaging out the others."""
         from vlab.figures.sweep import sweep_figure
 
         names = [axis.name for axis in self._grid.axes]
-        wanted = [axes] if isinstance(axes, str) else axes or names
+        wanted = reading.several(axes) or names
         chosen = dict.fromkeys(reading.known(n, Place("plot"), "axis", names) for n in wanted)
         own = {
             brain: [a.name for a in self._grid.axes if a.reaches(brain) and len(a.values) > 1]
@@ -119,36 +116,27 @@ class Sweep:
         }
         return sweep_figure(self._shown(), own, list(chosen), self.protocol.title)
 
-    def report(self) -> str:
-        """The report, as one self-contained HTML page."""
-        return self._report(self.plot().render())
-
-    def save(self, out: PathLike | None = None, *, force: bool = False) -> Path:
-        """Write the tables, figure and report into `out` or a new folder; return it."""
-        with writing(out, f"sweep-{self.protocol.name}", force) as folder:
-            self.write(folder.draft)
-        return folder.final
-
     def write(self, folder: Path) -> None:
-        """Write every file into a folder that the caller has claimed."""
-        for name, rows in (("sweep", self.summary()), ("claims", self.claims())):
-            write_csv(rows, folder / f"{name}.csv")
-            rows.write_parquet(folder / f"{name}.parquet")
-        if len(self.failures()):
-            write_csv(self.failures(), folder / "failures.csv")
-        png = self.plot().render()
-        (folder / "figure.png").write_bytes(png)
-        (folder / "report.html").write_text(self._report(png), encoding="utf-8")
-        (folder / "sweep.json").write_text(self._settings, encoding="utf-8")
+        self.summary().write_parquet(folder / "sweep.parquet")
+        self.claims().write_parquet(folder / "claims.parquet")
+        super().write(folder)
 
     def __repr__(self) -> str:
         axes = ", ".join(axis.name for axis in self._grid.axes)
         return f"<Sweep of {self.protocol.name!r} over {axes}: {len(self._grid.serving):,} points>"
 
-    def _repr_html_(self) -> str:
-        blocks: list[Block] = [Picture(self.plot().render(dpi=100), _ALT), self.overview()]
-        blocks += map(Paragraph, self.notes)
-        return fragment(blocks)
+    def _label(self) -> str:
+        return f"sweep-{self.protocol.name}"
+
+    def _tables(self) -> Tables:
+        failures = by_name(self.failures, empty=False)
+        return {"sweep": self.summary(), "claims": self.claims(), **failures}
+
+    def _settings(self) -> dict[str, Any]:
+        return json.loads(self._described)
+
+    def _glance(self) -> list[Block]:
+        return [self._thumbnail(_ALT), self.overview()]
 
     def _shown(self) -> pl.DataFrame:
         """Give the claims, or where there are none the last phase in their shape."""
@@ -161,7 +149,7 @@ class Sweep:
         )
         return self.endings().with_columns(claim=scene, effect="prediction")
 
-    def _report(self, png: bytes) -> str:
+    def _page(self, pictures: Pictures) -> str:
         grid, protocol = self._grid, self.protocol
         axes = [[axis.name, str(len(axis.values)), _listed(axis.values)] for axis in grid.axes]
         each = self.claims().drop("protocol", "holds") if protocol.claims else self.endings()
@@ -175,7 +163,7 @@ class Sweep:
                 "that is not varied. Claims are judged on mean predictions, with their margins."
             ),
             Heading("Results"),
-            Picture(png, _ALT),
+            Picture(pictures["figure"], _ALT),
             self.overview(),
             Folded(f"Point by point{cut}", [table(each.head(_LISTED))]),
             *sections.notes(self.notes),

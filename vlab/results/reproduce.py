@@ -1,39 +1,42 @@
 """The results of `vlab reproduce`."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from pathlib import Path
+from typing import Any
 
 import attrs
 import polars as pl
 
-from vlab import __version__, reading
+from vlab import reading
 from vlab.design import describe
 from vlab.figures.canvas import Figure
-from vlab.figures.paper import Panel, paper_figure
-from vlab.papers.layouts import PAPERS
+from vlab.figures.paper import paper_figure
+from vlab.papers.layouts import FIGURES, paper_of
 from vlab.reading import Place
 from vlab.report import sections
-from vlab.report.page import Block, Bullets, Folded, Heading, Paragraph, Picture, fragment, page
-from vlab.results.folder import PathLike, file_name, write_csv, write_json, writing
-from vlab.results.results import Results
+from vlab.report.page import (
+    Block,
+    Bullets,
+    Folded,
+    Heading,
+    Paragraph,
+    Picture,
+    crossed,
+    page,
+)
+from vlab.results.base import Base, Pictures, Tables, by_name
+from vlab.results.run import Results
+from vlab.saving.folder import file_name
 from vlab.workers import Progress, in_order
 
-FIGURES: dict[str, tuple[Panel, ...]] = {
-    f"{folder}/figure{number}": panels
-    for folder, paper in PAPERS.items()
-    for number, panels in enumerate(paper.figures, 1)
-}
-"""Each figure's panels, by the name of its protocol."""
 
+@attrs.define(kw_only=True, slots=False, eq=False, repr=False)
+class Reproduction(Base):
+    """`runs` holds each figure's run by its protocol's name."""
 
-@attrs.frozen(slots=False, eq=False, repr=False)
-class Reproduction:
-    """`runs` holds each figure's run by its protocol's name. `folder` is where they were saved."""
+    command = "reproduce"
 
     runs: Mapping[str, Results]
-    folder: Path | None = None
-    _pictures: dict[str, bytes] = attrs.field(factory=dict)
+    _drawn: dict[str, bytes] = attrs.field(factory=dict, init=False)
 
     def claims(self) -> pl.DataFrame:
         """Which of the papers' claims hold for which brain."""
@@ -52,13 +55,13 @@ class Reproduction:
         counts = {"hold": pl.col("holds").sum(), "judged": pl.col("effect").count()}
         return self.claims().group_by(paper, "brain", maintain_order=True).agg(**counts)
 
-    @cached_property
+    @property
     def notes(self) -> tuple[str, ...]:
         """Name the claims that fail under a paper's own model."""
         return tuple(
             f"{row['brain']} fails a claim of its own paper in {row['protocol']}: {row['claim']}."
             for row in self.claims().filter(~pl.col("holds")).iter_rows(named=True)
-            if row["brain"] == PAPERS[_paper(row["protocol"])].brain
+            if row["brain"] == paper_of(row["protocol"]).brain
         )
 
     def plot(self, figure: str | None = None) -> Figure:
@@ -72,66 +75,57 @@ class Reproduction:
 
     def draw(self, progress: Progress | None = None) -> dict[str, bytes]:
         """Give every figure as a PNG."""
-        missing = [name for name in self.runs if name not in self._pictures]
+        missing = [name for name in self.runs if name not in self._drawn]
         drawn = in_order(lambda name: self.plot(name).render(), missing, 1, progress)
-        self._pictures.update(zip(missing, drawn, strict=True))
-        return self._pictures
+        self._drawn.update(zip(missing, drawn, strict=True))
+        return self._drawn
 
-    def report(self) -> str:
-        """The report, as one self-contained HTML page."""
+    def overview(self) -> describe.Table:
+        """Lay out the totals, as papers by brains."""
+        totals = self.totals()
+        cells = [(paper, brain, f"{n} of {judged}") for paper, brain, n, judged in totals.rows()]
+        return crossed(["claims that hold"], cells, totals["brain"])
+
+    def __repr__(self) -> str:
+        return f"<Reproduction of {len(self.runs)} figures>"
+
+    def _tables(self) -> Tables:
+        return by_name(self.claims, self.summary)
+
+    def _pictures(self) -> Pictures:
+        return {file_name(name): png for name, png in self.draw().items()}
+
+    def _page(self, pictures: Pictures) -> str:
         blocks: list[Block] = [
             Paragraph(
                 "Each figure comes from a bundled protocol, which vlab run also takes. Its "
                 "claims are the paper's, judged on mean predictions; in brackets is the difference "
                 "between a claim's two sides."
             ),
-            totals_table(self),
+            self.overview(),
             Bullets(self.notes),
         ]
         last = None
         for name, run in self.runs.items():
-            protocol, paper = run.protocol, PAPERS[_paper(name)]
+            protocol, paper = run.protocol, paper_of(name)
             if paper is not last:
                 blocks += [Heading(paper.citation), Paragraph(paper.about)]
             last = paper
             design = [*sections.introduction(protocol), describe.design_table(protocol)]
             blocks += [
-                Picture(self.draw()[name], f"{protocol.source}: {protocol.title}"),
+                Picture(pictures[file_name(name)], f"{protocol.source}: {protocol.title}"),
                 Folded(f"Design of {name}", [*design, describe.timeline(protocol)]),
                 Folded("Claims in numbers", [sections.verdicts(run.claims()), Bullets(run.notes)]),
             ]
         blocks += sections.parameters(self._agents, self._seed)
         return page("The papers' figures, reproduced", blocks)
 
-    def save(self, out: PathLike | None = None, *, force: bool = False) -> Path:
-        """Write the figures, tables and report into `out` or a new folder; return it."""
-        with writing(out, "reproduce", force) as folder:
-            self.write(folder.draft)
-        return folder.final
+    def _settings(self) -> dict[str, Any]:
+        protocols = {name: run.protocol.document for name, run in self.runs.items()}
+        return {"seed": self._seed, "agents": self._agents, "protocols": protocols}
 
-    def write(self, folder: Path) -> None:
-        """Write into a folder that has been claimed."""
-        for name, png in self.draw().items():
-            (folder / f"{file_name(name)}.png").write_bytes(png)
-        write_csv(self.claims(), folder / "claims.csv")
-        write_csv(self.summary(), folder / "summary.csv")
-        (folder / "report.html").write_text(self.report(), encoding="utf-8")
-        settings = {
-            "format": reading.FORMAT,
-            "vlab": __version__,
-            "seed": self._seed,
-            "agents": self._agents,
-            "protocols": {name: run.protocol.document for name, run in self.runs.items()},
-        }
-        write_json(settings, folder / "reproduce.json")
-
-    def __repr__(self) -> str:
-        return f"<Reproduction of {len(self.runs)} figures>"
-
-    def _repr_html_(self) -> str:
-        blocks: list[Block] = [totals_table(self), Bullets(self.notes)]
-        blocks += [Picture(png, name) for name, png in self.draw().items()]
-        return fragment(blocks)
+    def _glance(self) -> list[Block]:
+        return [self.overview(), *(Picture(png, name) for name, png in self.draw().items())]
 
     @property
     def _agents(self) -> list[Mapping[str, object]]:
@@ -141,18 +135,3 @@ class Reproduction:
     @property
     def _seed(self) -> int:
         return next(iter(self.runs.values())).protocol.seed
-
-
-def totals_table(reproduction: Reproduction) -> describe.Table:
-    """Lay out papers by brains."""
-    totals = reproduction.totals()
-    brains = totals["brain"].unique(maintain_order=True).to_list()
-    cells: dict[str, dict[str, str]] = {}
-    for paper, brain, hold, judged in totals.iter_rows():
-        cells.setdefault(paper, {})[brain] = f"{hold} of {judged}"
-    rows = [[paper, *(row.get(brain, "") for brain in brains)] for paper, row in cells.items()]
-    return describe.Table(["claims that hold", *brains], rows)
-
-
-def _paper(figure: str) -> str:
-    return figure.partition("/")[0]

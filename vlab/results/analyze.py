@@ -1,14 +1,11 @@
 """The analysis of real animals: its tables, files and report."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import polars as pl
 
-from vlab import __version__, reading
 from vlab.analysis import across_groups
 from vlab.analysis.anova import anova
 from vlab.analysis.claim_tests import claim_tests
@@ -16,8 +13,8 @@ from vlab.analysis.summary import CELL, RAT, exact_mean, summarise
 from vlab.design.protocol import Protocol, Score
 from vlab.report import analysis as sections
 from vlab.report import statistics
-from vlab.report.page import Block, Bullets, Paragraph, Picture, fragment, page
-from vlab.results.folder import PathLike, write_csv, write_json, writing
+from vlab.report.page import Block, Paragraph, Picture, page
+from vlab.results.base import Base, Pictures, Tables, by_name, once
 
 if TYPE_CHECKING:
     from vlab.figures.canvas import Figure
@@ -26,33 +23,35 @@ _FIGURE = "Group means in each phase"
 
 
 @attrs.define(kw_only=True, slots=False, eq=False, repr=False)
-class Analysis:
-    """Tables and a figure, each made when first asked for. `folder` is where they were saved.
+class Analysis(Base):
+    """Tables and a figure, each made when first asked for.
 
     trials: the data as they were read, in the columns of a run.
-    notes: what was assumed, and what was left out and why.
-    source: the files and the options for reading them, as JSON.
+    reading: the files and the options for reading them, as JSON.
     """
+
+    command = "analyze"
 
     name: str
     trials: pl.DataFrame
     measure: str
     factors: tuple[str, ...]
-    notes: tuple[str, ...]
-    source: Mapping[str, Any]
+    _notes: tuple[str, ...]
+    reading: Mapping[str, Any]
     protocol: Protocol | None
     within: str
     across: tuple[tuple[str, ...], ...]
     scored: Mapping[str, Score]
-    folder: Path | None = None
 
     @property
-    def label(self) -> str:
-        return f"analyze-{self.name}"
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed, and what was left out and why."""
+        return self._notes
 
+    @once
     def summary(self) -> pl.DataFrame:
         """Means over animals, by group, phase, context, cues and presentation."""
-        return self._summary
+        return summarise(self.trials.lazy())
 
     def means(self) -> pl.DataFrame:
         """The mean of the animals' own means, by group, phase and cues.
@@ -67,17 +66,27 @@ class Analysis:
         means = summarise(animals.with_columns(presentation=1, prediction=pl.lit(None, pl.Float64)))
         return means.drop("presentation", "prediction")
 
+    @once
     def stats(self) -> pl.DataFrame:
         """A mixed ANOVA of each phase, then those across phases."""
-        return self._stats
+        trials, factors = self.trials.lazy(), self.factors
+        across = (anova(trials, factors, "phase", phases) for phases in self.across)
+        return pl.concat([anova(trials, factors, self.within), *across])
 
+    @once
     def claim_tests(self) -> pl.DataFrame:
         """A test and a confidence interval for each of the protocol's claims."""
-        return self._claim_tests
+        claims = self.protocol.claims if self.protocol else ()
+        return claim_tests(claims, self.trials.lazy(), self.measure)
 
+    @once
     def scores(self) -> pl.DataFrame:
         """For each score, a one-way ANOVA and t tests: of pairs of groups, and against 0."""
-        return self._scores
+        tables = [pl.DataFrame(schema={"score": pl.String, **across_groups.SCHEMA})]
+        for text, score in self.scored.items():
+            tests = across_groups.across_groups(self.trials.lazy(), score)
+            tables.append(tests.select(pl.lit(text).alias("score"), pl.all()))
+        return pl.concat(tables)
 
     def plot(
         self, *, title: str | None = None, size: tuple[float, float] | None = None
@@ -86,7 +95,7 @@ class Analysis:
         from vlab.figures.experiment import experiment_figure
 
         return experiment_figure(
-            _with_gaps(self._summary),
+            _with_gaps(self.summary()),
             self.trials.lazy(),
             self.measure,
             self.name if title is None else title,
@@ -94,52 +103,22 @@ class Analysis:
             size,
         )
 
-    def report(self) -> str:
-        """The report, as one self-contained HTML page."""
-        return self._page(self.plot().render())
-
-    def save(self, out: PathLike | None = None, *, force: bool = False) -> Path:
-        """Write the tables, the figure and the report into `out` or a new folder; return it."""
-        with writing(out, self.label, force) as folder:
-            self.write(folder.draft)
-        return folder.final
-
-    def write(self, folder: Path) -> None:
-        """Write every file into a folder that has been claimed."""
-        for table in (self.summary, self.means, self.stats, self.claim_tests, self.scores):
-            if len(rows := table()):
-                write_csv(rows, folder / f"{table.__name__}.csv")
-        write_csv(self.trials, folder / "as_read.csv")
-        (folder / "figure.png").write_bytes(png := self.plot().render())
-        (folder / "report.html").write_text(self._page(png), encoding="utf-8")
-        settings = {
-            "format": reading.FORMAT,
-            "vlab": __version__,
-            "data": self.source,
-            "measure": self.measure,
-            "protocol": self.protocol and self.protocol.document,
-            "within": self.within,
-            "across": self.across,
-            "score": list(self.scored),
-            "notes": self.notes,
-        }
-        write_json(settings, folder / "analyze.json")
-
     def __repr__(self) -> str:
         return f"<Analysis of {self.name!r}>"
 
-    def _repr_html_(self) -> str:
-        blocks: list[Block] = [Picture(self.plot().render(dpi=100), _FIGURE)]
-        if len(tests := self.claim_tests()):
-            blocks.append(statistics.tests_table(tests))
-        return fragment([*blocks, Bullets(self.notes)])
+    def _label(self) -> str:
+        return f"analyze-{self.name}"
 
-    def _page(self, png: bytes) -> str:
+    def _tables(self) -> Tables:
+        methods = self.summary, self.means, self.stats, self.claim_tests, self.scores
+        return {**by_name(*methods, empty=False), "as_read": self.trials}
+
+    def _page(self, pictures: Pictures) -> str:
         simulated = self.trials["prediction"].count() > 0
         blocks: list[Block] = [
             Paragraph(sections.facts(self.trials, self.measure)),
-            Picture(png, _FIGURE),
-            *sections.how_read(self.notes, self.source.get("files", ())),
+            Picture(pictures["figure"], _FIGURE),
+            *sections.how_read(self.notes, self.sources),
             *sections.means(self.means(), self.trials, self.measure),
             *statistics.blocks(self.stats(), self.claim_tests(), simulated=simulated),
         ]
@@ -150,32 +129,20 @@ class Analysis:
             blocks += sections.scores(self.scores(), self.measure)
         return page(f"Analysis: {self.name}", blocks)
 
-    @cached_property
-    def _summary(self) -> pl.DataFrame:
-        return summarise(self.trials.lazy())
+    def _settings(self) -> dict[str, Any]:
+        return {
+            "data": self.reading,
+            "measure": self.measure,
+            "protocol": self.protocol and self.protocol.document,
+            "within": self.within,
+            "across": self.across,
+            "score": list(self.scored),
+            "notes": self.notes,
+        }
 
-    @cached_property
-    def _stats(self) -> pl.DataFrame:
-        trials, factors = self.trials.lazy(), self.factors
-        across = (anova(trials, factors, "phase", phases) for phases in self.across)
-        return pl.concat([anova(trials, factors, self.within), *across])
-
-    @cached_property
-    def _claim_tests(self) -> pl.DataFrame:
-        claims = self.protocol.claims if self.protocol else ()
-        return claim_tests(claims, self.trials.lazy(), self.measure)
-
-    @cached_property
-    def _scores(self) -> pl.DataFrame:
-        tables = (
-            across_groups.across_groups(self.trials.lazy(), score).select(
-                pl.lit(text).alias("score"), pl.all()
-            )
-            for text, score in self.scored.items()
-        )
-        return pl.concat(
-            [pl.DataFrame(schema={"score": pl.String, **across_groups.SCHEMA}), *tables]
-        )
+    def _glance(self) -> list[Block]:
+        tests = [statistics.tests_table(self.claim_tests())] if len(self.claim_tests()) else []
+        return [self._thumbnail(_FIGURE), *tests]
 
 
 def _with_gaps(summary: pl.DataFrame) -> pl.DataFrame:

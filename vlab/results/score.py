@@ -1,23 +1,22 @@
 """The results of `vlab score`."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import polars as pl
 
-from vlab import __version__, reading
-from vlab.design.protocol import Protocol
-from vlab.results.folder import PathLike, write_csv, write_json, writing
+from vlab.design.describe import Table
+from vlab.report import sections
+from vlab.report.page import Block
+from vlab.results.base import Base, Pictures, Tables, by_name, once
 from vlab.scoring.catalogue import FAMILIES
-from vlab.scoring.cells import Cell
+from vlab.scoring.cells import Row
+from vlab.scoring.estimates import VERDICTS
 
 if TYPE_CHECKING:
     from vlab.figures.canvas import Figure
 
-VERDICTS = ("shown", "absent", "reversed", "undefined", "refused")
 _PRECISION = {"error": pl.Float64, "rats": pl.Int64, "settled": pl.Boolean}
 _SCOREBOARD = {
     **dict.fromkeys(("brain", "phenomenon", "verdict"), pl.String),
@@ -34,28 +33,21 @@ _PUBLISHED = {
 }
 
 
-class Row(NamedTuple):
-    """One protocol, with its cells by brain."""
+@attrs.define(kw_only=True, slots=False, eq=False, repr=False)
+class Scoreboard(Base):
+    """Tables, figure and page, made when asked for. Each cell of the page opens its plot."""
 
-    protocol: Protocol
-    family: str
-    cells: Mapping[str, Cell]
-
-
-@attrs.frozen(slots=False, eq=False, repr=False)
-class Scoreboard:
-    """Tables, figure and page, made when asked for. `folder` is where they were saved."""
+    command = "score"
 
     rows: Sequence[Row]
     agents: Sequence[Mapping[str, Any]]  # as in agent files
     seed: int
-    folder: Path | None = None
 
     @property
     def brains(self) -> list[str]:
         return [agent["name"] for agent in self.agents]
 
-    @cached_property
+    @once
     def scoreboard(self) -> pl.DataFrame:
         """A verdict for each brain and phenomenon. `phenomenon` is the protocol's name."""
         rows = []
@@ -68,7 +60,7 @@ class Scoreboard:
                 )
         return pl.DataFrame(rows, _SCOREBOARD, orient="row").fill_nan(None)
 
-    @cached_property
+    @once
     def published(self) -> pl.DataFrame:
         """Each brain's correlation with each experiment's means; null if flat or refused."""
         rows = []
@@ -76,7 +68,7 @@ class Scoreboard:
             for protocol, _, cells in self.rows:
                 if protocol.observed:
                     cell, points = cells[brain], len(protocol.observed.rows)
-                    *found, settled = cell.fit or (None, None, True)
+                    *found, settled = cell.correlation or (None, None, True)
                     names = protocol.name, protocol.title
                     experiment = protocol.name.removeprefix("published/")
                     rows.append((brain, experiment, *found, cell.rats, settled, points, *names))
@@ -89,8 +81,8 @@ class Scoreboard:
         predicting no pattern.
         """
         counts = [(pl.col("verdict") == name).sum().alias(name) for name in VERDICTS]
-        verdicts = self.scoreboard.group_by("brain").agg(counts)
-        rich = self.published.filter(pl.col("points") > 2)
+        verdicts = self.scoreboard().group_by("brain").agg(counts)
+        rich = self.published().filter(pl.col("points") > 2)
         fits = rich.group_by("brain").agg(mean_r=pl.col("r").fill_null(0).mean())
         totals = pl.DataFrame({"brain": self.brains})
         for table in (verdicts, fits):
@@ -106,7 +98,7 @@ class Scoreboard:
             for cell in cells.values()
             if not cell.rats
         ]
-        close = self.scoreboard.filter(~pl.col("settled")).select("brain", "phenomenon").rows()
+        close = self.scoreboard().filter(~pl.col("settled")).select("brain", "phenomenon").rows()
         if close:
             cells = ", ".join(f"{brain} on {phenomenon}" for brain, phenomenon in close)
             notes.append(f"Too near the margin to settle, and so counted as absent: {cells}.")
@@ -116,39 +108,34 @@ class Scoreboard:
         """Draw the matrix of verdicts and correlations."""
         from vlab.figures.scoreboard import scoreboard_figure
 
-        families = self.scoreboard.with_columns(pl.col("family").replace(FAMILIES))
-        return scoreboard_figure(families, self.published, self.totals())
+        families = self.scoreboard().with_columns(pl.col("family").replace(FAMILIES))
+        return scoreboard_figure(families, self.published(), self.totals())
+
+    def overview(self) -> Table:
+        """Lay out each brain's totals."""
+        from vlab.scoring.page import totals_table
+
+        return totals_table(self.totals())
 
     def report(self) -> str:
-        """One self-contained HTML page, on which each cell opens its design and plot."""
-        from vlab.scoring.page import report
-
-        return report(self)
-
-    def save(self, out: PathLike | None = None, *, force: bool = False) -> Path:
-        """Write the tables, the figure and the page into `out` or a new folder; return it."""
-        with writing(out, "score", force) as folder:
-            self.write(folder.draft)
-        return folder.final
-
-    def write(self, folder: Path) -> None:
-        """Write into a folder that has been claimed."""
-        write_csv(self.scoreboard, folder / "scoreboard.csv")
-        write_csv(self.published, folder / "published.csv")
-        write_csv(self.totals(), folder / "totals.csv")
-        (folder / "scoreboard.png").write_bytes(self.plot().render())
-        (folder / "report.html").write_text(self.report(), encoding="utf-8")
-        settings = {
-            "format": reading.FORMAT,
-            "vlab": __version__,
-            "seed": self.seed,
-            "agents": self.agents,
-            "protocols": {row.protocol.name: row.protocol.document for row in self.rows},
-        }
-        write_json(settings, folder / "score.json")
+        """The report, as one self-contained HTML page. It draws its own plots."""
+        return self._page({})
 
     def __repr__(self) -> str:
         return f"<Scoreboard of {', '.join(self.brains)} on {len(self.rows)} protocols>"
 
-    def _repr_png_(self) -> bytes:
-        return self.plot().render(dpi=100)
+    def _tables(self) -> Tables:
+        return by_name(self.scoreboard, self.published, self.totals)
+
+    def _page(self, pictures: Pictures) -> str:
+        from vlab.scoring.page import report
+
+        ending = [*sections.notes(self.notes), *sections.parameters(self.agents, self.seed)]
+        return report(self.rows, self.totals(), ending)
+
+    def _settings(self) -> dict[str, Any]:
+        protocols = {row.protocol.name: row.protocol.document for row in self.rows}
+        return {"seed": self.seed, "agents": self.agents, "protocols": protocols}
+
+    def _glance(self) -> list[Block]:
+        return [self._thumbnail("The verdict or correlation of each brain on each protocol")]

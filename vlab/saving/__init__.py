@@ -1,0 +1,1 @@
+"""Writing a folder safely, and the record from which a run is repeated."""
