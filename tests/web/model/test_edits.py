@@ -141,6 +141,13 @@ def test_any_document_is_edited_or_refused_with_a_message(document, change):
         assert str(error).endswith(".")
 
 
+def test_a_long_value_counts_once_for_each_group_that_gets_it():
+    phases = f'[[phases]]\ntrials = "{"A+, " * 1000}A-"'
+    assert read_grid(phases).phases == ["phase 1"]
+    with pytest.raises(VlabError, match="400,200 is over this page's limit"):
+        read_grid(f"groups = {list(range(100))}\n{phases}")
+
+
 def test_every_bundled_protocol_fits_the_grid():
     for entry in entries().values():
         assert read_grid(entry.text).phases == list(from_text(entry.text).phases)

@@ -88,6 +88,9 @@ def read_grid(text: str) -> Grid:
         phases.append(_typed(phase.get("name", f"phase {index + 1}")))
         for key in PHASE_KEYS:
             spread(phase, key, index, place)
+    # A value for all groups is checked once for each, by the server, while other visitors wait.
+    written = sum(len(value) for spot, value in values.items() if spot.group is not None)
+    limits.within("characters in all the groups' cells", written, limits.TEXT, "Shorten them")
     claims = [
         _typed(folded(row, NOWHERE.at("expect")).get("claim", f"claim {index + 1}"))
         for index, row in enumerate(reading.rows(top.get("expect", []), NOWHERE.at("expect")))
