@@ -138,3 +138,13 @@ def test_links_that_are_not_nodes_are_named():
     brain = attrs.frozen(type("Linked", (Faulty,), {"links": lambda *_: [("A", "US", 0.3)]}))
     with pytest.raises(vlab.VlabError, match="links must return"):
         vlab.run("blocking", brain).links()
+
+
+def test_a_fit_of_a_users_brain_runs_when_its_code_is_given_beside_it(tmp_path):
+    trials = vlab.run("blocking", vlab.brain(OWN, rate=0.4)).trials
+    fit = vlab.fit(trials, OWN, free="Forgetful.rate", intervals=False, folds=0, out=tmp_path)
+    with pytest.raises(vlab.VlabError, match="a file may not run"):
+        vlab.run("blocking", tmp_path / "forgetful.toml")
+    agent, rw = vlab.run("blocking", [tmp_path / "forgetful.toml", OWN, "rw"]).record.agents
+    assert agent["params"] == fit.agents["Forgetful"].params and rw["name"] == "rw"
+    assert agent["params"]["rate"] == pytest.approx(0.4, abs=0.1)

@@ -48,20 +48,22 @@ def is_reversed(part: Comparison, difference: float) -> bool:
     return part.kind != "same" and difference < -part.margin - _ROUNDING
 
 
-def judge(claim: Claim, means: Means) -> tuple[Array, list[str]]:
-    """Give the effect of the part nearest to failing, and a verdict, for each entry of `means`."""
-    effects = np.array([effect(part, means) for part in claim.parts])
-    slacks = np.array([slack(part, row) for part, row in zip(claim.parts, effects, strict=True)])
-    verdicts, weakest = [], slacks.argmin(axis=0)  # the first NaN, if there is one
-    for column, row in enumerate(weakest):
-        part, size = claim.parts[row], effects[row, column]
-        if np.isnan(size):
-            verdicts.append("undefined")
-        elif slacks[row, column] >= 0:
-            verdicts.append("shown")
-        else:
-            verdicts.append("reversed" if is_reversed(part, size) else "absent")
-    return effects[weakest, np.arange(len(weakest))], verdicts
+def ruling(parts: Sequence[Comparison], effects: Array) -> tuple[str, int]:
+    """Give the verdict on comparisons that must all hold, and the one nearest to failing."""
+    slacks = np.array(list(map(slack, parts, effects)))
+    if any(map(is_reversed, parts, effects)):
+        return "reversed", int(np.nanargmin(slacks))
+    if (slacks < 0).any():
+        return "absent", int(np.nanargmin(slacks))
+    return "undefined" if np.isnan(slacks).any() else "shown", int(slacks.argmin())
+
+
+def judge(claim: Claim, means: Means) -> tuple[list[float], list[str]]:
+    """Give a claim's effect and verdict for each entry of `means`."""
+    columns = np.array([effect(part, means) for part in claim.parts]).T
+    rulings = [ruling(claim.parts, effects) for effects in columns]
+    weakest = [effects[part] for effects, (_, part) in zip(columns, rulings, strict=True)]
+    return weakest, [verdict for verdict, _ in rulings]
 
 
 def mean_predictions(

@@ -19,7 +19,7 @@ from vlab.analysis.wording import VERDICT_WORDS
 from vlab.figures import canvas
 from vlab.figures.canvas import FAINT, INK, PALETTE, Figure, plain
 
-_COLOURS = {"shown": PALETTE[0], "absent": "#D9D9D9", "reversed": PALETTE[4], "undefined": "white"}
+_COLOURS = {"shown": PALETTE[0], "absent": "#D9D9D9", "reversed": PALETTE[1], "undefined": "white"}
 _MARKERS = {"shown": "o", "absent": "s", "reversed": "v", "undefined": "X"}
 _SHADES = LinearSegmentedColormap.from_list("share", [_COLOURS["absent"], _COLOURS["shown"]])
 _MOST_ROWS, _MOST_COLUMNS, _MOST_TICKS = 12, 13, 7

@@ -123,8 +123,5 @@ def _notes(agent: Agent, histories: Histories) -> list[str]:
     if impaired and getattr(brain, "impairment", "") is None:
         notes.append("a lesion or youth does nothing to this brain.")
     if ":" in agent.origin:
-        notes.append(
-            "an agent file may not load your code, so install this brain to run its file, or pass "
-            "the estimates with --set."
-        )
+        notes.append("to run its agent file, give your code beside it with --brain FILE.py:Class.")
     return notes

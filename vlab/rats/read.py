@@ -39,7 +39,7 @@ def brain(source: BrainLike, /, name: str | None = None, **params: Any) -> Agent
 def agents(sources: Iterable[BrainLike] | BrainLike, settings: Settings = ()) -> tuple[Agent, ...]:
     """Choose a command's brains, and apply settings: {"rw.beta_on": 0.2} or "rw.beta_on=0.2"."""
     chosen: dict[str, Agent] = {}
-    for agent in map(_agent, reading.several(sources)):
+    for agent in _with_own_code(list(reading.several(sources))):
         if agent.name in chosen:
             raise VlabError(
                 f"two brains are called {agent.name!r}. Run each once, or give one its own name: "
@@ -55,6 +55,25 @@ def agents(sources: Iterable[BrainLike] | BrainLike, settings: Settings = ()) ->
     for owner, values in changes.items():  # together, since parameters may constrain each other
         chosen[owner] = _changed(chosen[owner], values, Place(f"--set {owner}"))
     return tuple(chosen.values())
+
+
+def _with_own_code(sources: list[BrainLike]) -> list[Agent]:
+    """Read brains. A user's class that an agent file names lends it code, and does not run."""
+    classes = {
+        index: _agent(source)
+        for index, source in enumerate(sources)
+        if is_reference(source) or (isinstance(source, type) and not installed_name(source))
+    }
+    own = {code_of(agent.origin): agent for agent in classes.values()}
+    others = {i: _agent(source, own) for i, source in enumerate(sources) if i not in classes}
+    lent = {a.origin for i, a in others.items() if isinstance(sources[i], str | os.PathLike)}
+    kept = {i: agent for i, agent in classes.items() if agent.origin not in lent}
+    return [agent for _, agent in sorted((others | kept).items())]
+
+
+def code_of(origin: str) -> str:
+    """Name a brain's code wherever its file has moved: "rw", or ":Class"."""
+    return "".join(origin.rpartition(":")[1:])
 
 
 def by_key(settings: Settings) -> dict[str, Any]:
@@ -100,8 +119,8 @@ def from_document(document: Any, name: str, place: Place, own: Agent | None = No
     origin = reading.text(top["brain"], place.at("brain"))
     if own is None and ":" in origin:
         raise place.at("brain").error(
-            f"{origin!r} is Python code, which a file may not run. If you trust it, pass it "
-            "yourself with --brain FILE.py:Class, or install it as an entry point."
+            f"{origin!r} is Python code, which a file may not run. If you trust it, add "
+            "--brain FILE.py:Class yourself, or install it as an entry point."
         )
     if own is None:
         origin = origin if origin in brain_names() else origin.casefold()
@@ -139,7 +158,7 @@ def _with_body(agent: Agent, top: Mapping[str, Any], place: Place) -> Agent:
     return agent.with_response(top.get("response", {}), place.at("response"))
 
 
-def _agent(source: BrainLike) -> Agent:
+def _agent(source: BrainLike, own: Mapping[str, Agent] | None = None) -> Agent:
     if isinstance(source, Agent):
         return source
     if not isinstance(source, str | os.PathLike):
@@ -158,7 +177,9 @@ def _agent(source: BrainLike) -> Agent:
         fix = suggest(name, dict.fromkeys([*brain_names(), *bundled("agents")]))
         raise VlabError(f"unknown brain {name!r}. {fix}, or give an agent file or FILE.py:Class.")
     place = Place(name)
-    return from_document(reading.parse_toml(reading.read_text(path), place), path.stem, place)
+    document = reading.parse_toml(reading.read_text(path), place)
+    code = (own or {}).get(code_of(str(document.get("brain"))))
+    return from_document(document, path.stem, place, code)
 
 
 def _from_code(source: Any) -> Agent:

@@ -75,14 +75,14 @@ def revive(record: RunRecord, path: Path, given: Sequence[Agent]) -> list[Agent]
     recorded ones. If all that is given is such code of the user's, which the record may not load
     itself, every recorded brain runs; otherwise only the given ones do.
     """
-    bare = {_code(agent.origin): agent for agent in given if _is_bare(agent)}
+    bare = {rats.code_of(agent.origin): agent for agent in given if _is_bare(agent)}
 
     def recorded(code: str | None = None) -> list[Agent]:
         agents = []
         for index, document in enumerate(record.agents):
-            if code in (None, _code(document["brain"])):
+            if code in (None, rats.code_of(document["brain"])):
                 place = Place(str(path), (f"agent {index + 1}",))
-                own = bare.get(_code(document["brain"]))
+                own = bare.get(rats.code_of(document["brain"]))
                 # A parameter such as a function is recorded by name, and must not be set to that.
                 unchanged = own.params if own else {}
                 params = {k: v for k, v in document["params"].items() if unchanged.get(k, ...) != v}
@@ -90,10 +90,12 @@ def revive(record: RunRecord, path: Path, given: Sequence[Agent]) -> list[Agent]
                 agents.append(rats.from_document(document, document["name"], place, own))
         return agents
 
-    wanted = {_code(agent["brain"]) for agent in record.agents if ":" in agent["brain"]}
+    wanted = {rats.code_of(agent["brain"]) for agent in record.agents if ":" in agent["brain"]}
     if len(bare) == len(given) and bare.keys() <= wanted:
         return recorded()
-    lots = [(_is_bare(agent) and recorded(_code(agent.origin))) or [agent] for agent in given]
+    lots = [
+        (_is_bare(agent) and recorded(rats.code_of(agent.origin))) or [agent] for agent in given
+    ]
     return [agent for lot in lots for agent in lot]
 
 
@@ -102,11 +104,6 @@ def _is_bare(agent: Agent) -> bool:
         return rats.brain(type(agent.brain)).document | {"brain": agent.origin} == agent.document
     except VlabError:  # it has a parameter without a default
         return False
-
-
-def _code(origin: str) -> str:
-    """Name a brain's code wherever its file has moved: "rw", or ":Class"."""
-    return "".join(origin.rpartition(":")[1:])
 
 
 def _unsaved(*_: Any) -> NoReturn:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vlab.analysis.claims import effect, is_reversed, slack
+from vlab.analysis.claims import effect, ruling
 from vlab.analysis.observed import agreement
 from vlab.brains.interface import Array
 from vlab.design.claims import MARGIN
@@ -47,18 +47,8 @@ def verdict(parts: Sequence[Comparison], blocks: Mapping[Selector, Array]) -> Ve
     replicates = [effect(part, lambda selector: _leave_out(blocks[selector])) for part in parts]
     effects = np.array([each[0] for each in replicates])
     errors = np.array([_error(each) for each in replicates])
-    slacks = np.array(list(map(slack, parts, effects)))
-
-    def judged(shift: Array) -> str:
-        if any(map(is_reversed, parts, effects + shift)):
-            return "reversed"
-        if (slacks + shift < 0).any():
-            return "absent"
-        return "undefined" if np.isnan(slacks + shift).any() else "shown"
-
-    found, reach = judged(np.zeros(len(parts))), SURE * errors
-    weakest = slacks.argmin() if found == "undefined" else np.nanargmin(slacks)
-    settled = judged(reach) == found == judged(-reach)
+    found, weakest = ruling(parts, effects)
+    settled = all(ruling(parts, effects + sign * SURE * errors)[0] == found for sign in (1, -1))
     found = found if settled else "absent"
     return Verdict(found, float(effects[weakest]), float(errors[weakest]), settled)
 
