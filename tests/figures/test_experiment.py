@@ -42,3 +42,9 @@ def test_counterbalanced_groups_pool_into_one_curve():
     saline, _ = results.plot(by="drug").axes[0].lines
     means = results.trials.filter(drug="saline")["response"].to_numpy().reshape(-1, 3).mean(axis=0)
     assert saline.get_ydata() == pytest.approx(means)
+
+
+@pytest.mark.parametrize("kind", ["png", "svg", "pdf"])
+def test_the_same_results_give_the_same_file(kind):
+    results = vlab.run("blocking", "rw")
+    assert results.plot().render(kind) == results.plot().render(kind)

@@ -71,7 +71,8 @@ def sweep(
 
     folder = named_folder(out)
     if folder and not force and _is_finished(folder):
-        check_same(reading.read_text(folder / "sweep.json", _MAX_SETTINGS), settings, folder)
+        saved = reading.read_text(folder / "sweep.json", _MAX_SETTINGS)
+        check_same(saved, settings, folder, finished=True)
         notify(f"{folder} already holds this sweep, finished.")
         return results(by_point=read_tables(folder, grid), folder=folder)
 

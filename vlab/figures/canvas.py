@@ -21,6 +21,11 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 INK, FAINT = "#222222", "#666666"
 DPI = 150
 GAPS = (0.22, 0.3)  # inches between panels, across and down
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 _LETTER = 0.066  # inches, at 8 points
 
 
@@ -28,12 +33,11 @@ class Figure(matplotlib.figure.Figure):
     """A matplotlib figure that a notebook shows without pyplot."""
 
     def render(self, kind: str = "png", dpi: int = DPI) -> bytes:
-        """Return it as "png", "svg" or "pdf"."""
+        """Return it as "png", "svg" or "pdf", with no date: the same figure gives the same bytes."""
         buffer = io.BytesIO()
-        options = {"pil_kwargs": {"compress_level": 3}} if kind == "png" else {}
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), matplotlib.rc_context({"svg.hashsalt": "vlab"}):
             warnings.filterwarnings("ignore", "Glyph .* missing")  # the figure itself shows it
-            self.savefig(buffer, format=kind, dpi=dpi, **options)  # type: ignore[arg-type]
+            self.savefig(buffer, format=kind, dpi=dpi, **_SAVING[kind])
         return buffer.getvalue()
 
     def _repr_png_(self) -> bytes:

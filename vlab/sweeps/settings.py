@@ -35,8 +35,8 @@ def describe(record: RunRecord, grid: Grid, digests: Mapping[str, str]) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+>", ">", written) + "\n"  # an address is new each time
 
 
-def check_same(saved: str, settings: str, folder: Path) -> None:
-    """Refuse to mix the work of two different sweeps."""
+def check_same(saved: str, settings: str, folder: Path, *, finished: bool = False) -> None:
+    """Refuse to mix the work of two sweeps. A `finished` one opens in any later version."""
     try:
         old = json.loads(saved)
     except (ValueError, RecursionError):
@@ -48,7 +48,7 @@ def check_same(saved: str, settings: str, folder: Path) -> None:
     changed = [
         " ".join([words, *_difference(old.get(key), new[key], key != "code")])
         for key, words in _WORDS.items()
-        if json.dumps(old.get(key)) != json.dumps(new[key])
+        if json.dumps(old.get(key)) != json.dumps(new[key]) and not (finished and key == "vlab")
     ]
     if changed:
         raise VlabError(
