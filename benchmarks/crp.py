@@ -11,7 +11,6 @@ import numpy as np
 
 import vlab
 from benchmarks.paper_filter import paper_filter
-from benchmarks.timing import show
 from vlab.brains.crp.brain import PARTICLES
 from vlab.brains.crp.exact import group_table
 
@@ -96,7 +95,3 @@ def rows():
         *hardest,
         {"design": "all, with that one", **summarise(usual + hardest)},
     ]
-
-
-if __name__ == "__main__":
-    show(rows())

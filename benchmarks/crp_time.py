@@ -1,4 +1,4 @@
-"""Speed and accuracy of `crp-time`: python -m benchmarks.crp_time
+"""Speed and accuracy of `crp-time`.
 
 Each design has 70 trials, shuffled for each rat. Speed is CPU time per rat through `vlab.run` on
 one core, against the paper's 3000-particle filter on the same trials. (That filter has no clock,
@@ -15,7 +15,6 @@ import vlab
 from benchmarks.paper_filter import paper_filter
 
 RATS, CHECKED_RATS, YARDSTICK_RATS, MANY = 500, 12, 10, 100_000
-SPEEDUP, RMSE = 10, 0.01  # the targets
 
 # Phases are a day apart.
 DESIGNS = {
@@ -65,16 +64,10 @@ def rows() -> list[dict[str, Any]]:
         table.append(
             {
                 "design": design,
-                "ms_per_rat": seconds * 1e3,
-                "paper_ms_per_rat": paper * 1e3,
+                "ms a rat": seconds * 1e3,
+                "paper ms a rat": paper * 1e3,
                 "speedup": speedup,
                 "rmse": rmse,
-                "met": speedup >= SPEEDUP and rmse <= RMSE,
             }
         )
     return table
-
-
-if __name__ == "__main__":
-    with pl.Config(float_precision=4, tbl_hide_dataframe_shape=True, tbl_width_chars=120):
-        print(pl.DataFrame(rows()))

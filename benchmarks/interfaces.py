@@ -9,6 +9,7 @@ import tomli_w
 import vlab
 from benchmarks.designs import design
 from benchmarks.timing import best, cold, shell
+from vlab.brains.registry import CORE
 
 USUAL = {"rats": 12, "trials": 70, "cues": 3, "groups": 2}
 SIZES = {
@@ -38,6 +39,8 @@ def rows():
             head = ("Python (s)", "Python with report (s)", "command line (s)")
             table.append({"input": name, **dict(zip(head, times, strict=True))})
     for whole in ("reproduce", "score"):
-        inside, outside = best(getattr(vlab, whole), partial(shell, whole), repeats=1)
+        options = [word for brain in CORE for word in ("--brain", brain)]
+        calls = partial(getattr(vlab, whole), CORE), partial(shell, whole, *options)
+        inside, outside = best(*calls, repeats=1)
         table.append({"input": f"`{whole}`", "Python (s)": inside, "command line (s)": outside})
     return table

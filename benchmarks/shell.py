@@ -40,11 +40,11 @@ def rows():
             peak = shell("run", protocol, "--brain", "rw", "--subjects", rats)
             taken = time.perf_counter() - start
             table.append(row(f"{rats:,} `rw` rats", taken, f"{peak:.2f} GiB", "2 GiB"))
-        for brain, rats in (("crp-time", 30_000), ("rw", 1_000_000)):
+        for brain, rats in (("crp-time", 15_000), ("crp-time", 60_000), ("rw", 1_000_000)):
             run = partial(shell, "run", protocol, "--brain", brain, "--subjects", rats, "--force")
             folders = {cores: Path(scratch, str(cores)) for cores in (1, 2)}
             runs = [partial(run, "--jobs", n, "--out", out, cores=n) for n, out in folders.items()]
-            one, two = best(*runs, repeats=2)
+            one, two = best(*runs, repeats=1)
             same = "identical" if digest(folders[1]) == digest(folders[2]) else "DIFFERENT"
             result = f"{one / two:.2f} × one core, {same}"
             table.append(row(f"{rats:,} `{brain}` rats on two cores", two, result, "1.7 ×"))

@@ -33,7 +33,7 @@ class Figure(matplotlib.figure.Figure):
     """A matplotlib figure that a notebook shows without pyplot."""
 
     def render(self, kind: str = "png", dpi: int = DPI) -> bytes:
-        """Return it as "png", "svg" or "pdf", with no date: the same figure gives the same bytes."""
+        """Return it as "png", "svg" or "pdf", with no date, so that its bytes repeat."""
         buffer = io.BytesIO()
         with warnings.catch_warnings(), matplotlib.rc_context({"svg.hashsalt": "vlab"}):
             warnings.filterwarnings("ignore", "Glyph .* missing")  # the figure itself shows it
