@@ -14,6 +14,7 @@ from vlab.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 RUNNABLE = [
+    ROOT / "README.md",
     *ROOT.glob("docs/tutorials/*.md"),
     *(ROOT / f"docs/{name}.md" for name in ("agents", "results", "python")),
 ]
