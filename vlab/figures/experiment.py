@@ -220,7 +220,7 @@ def _bars(
         names = phase.stimuli
     else:
         ticks, names = list(x), [series[0] for series in order]
-    if max(map(len, names)) <= canvas.letters(phase.width / len(names), 7.5):
+    if max(map(len, names)) < canvas.letters(phase.width / len(names), 7.5):
         axes.set_xticks(ticks, [canvas.plain(name) for name in names])
     else:
         slanted = [canvas.plain(name, 13) * bottom for name in names]
