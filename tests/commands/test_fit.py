@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import attrs
 import numpy as np
@@ -11,6 +12,7 @@ import vlab
 from vlab.cli import main
 from vlab.data.read import read_data
 from vlab.fitting.problem import pose
+from vlab.fitting.report import _rounded
 
 DESIGN = {
     "subjects": 10,
@@ -182,3 +184,64 @@ def test_the_command_recovers(trials, tmp_path, capsys):
 def test_a_wrong_option_is_refused(trials, options, message):
     with pytest.raises(vlab.VlabError, match=message):
         vlab.fit(trials, "rw", **options)
+
+
+def test_a_parameter_cannot_be_both_held_and_freed(trials):
+    with pytest.raises(vlab.VlabError, match="--set holds this parameter"):
+        vlab.fit(trials, "rw", free="rw.beta_on", set={"rw.beta_on": 0.2})
+    vlab.fit(trials, "rw", free="rw.salience.T", set={"rw.salience": 0.2}, **QUICK)
+
+
+def test_the_spreads_intervals_match_the_closed_form():
+    """Uncensored and balanced, this is a one-way layout with two independent sums of squares."""
+    response = {"floor": 35, "ceiling": 65, "between_sd": 5, "within_sd": 4}
+    design, rats = {"phases": DESIGN["phases"][:2]}, 6
+    trials = vlab.run(design, vlab.brain("rw", response=response), subjects=rats, seed=1).trials
+    scores = len(trials) // rats
+    params = vlab.brain("rw").params
+    fit = vlab.fit(trials, "rw", set={f"rw.{k}": params[k] for k in ("beta_on", "beta_off")})
+    y, p = (trials[key].to_numpy().reshape(rats, scores) for key in ("response", "prediction"))
+    y, p, means = y - y.mean(1, keepdims=True), p - p.mean(), y.mean(1)
+    within = (y**2).sum() - (y * p).sum() ** 2 / (p**2).sum()
+
+    def cost(between_sd, within_sd):
+        total = within_sd**2 + scores * between_sd**2
+        inner = rats * (scores - 1) * np.log(within_sd**2) + within / within_sd**2
+        return (inner + rats * np.log(total) + rats * scores * means.var() / total) / 2
+
+    def least(along):
+        return optimize.minimize_scalar(along, bounds=(0.1, 50)).fun
+
+    spreads = [row(fit, f"response.{name}_sd") for name in ("between", "within")]
+    cut = cost(*(spread["estimate"] for spread in spreads)) + 1.92
+    for end in ("low", "high"):
+        assert least(partial(cost, spreads[0][end])) == pytest.approx(cut, abs=0.01)
+        assert least(partial(cost, within_sd=spreads[1][end])) == pytest.approx(cut, abs=0.01)
+
+
+def test_one_animal_gives_no_interval_for_the_spread_between_animals(trials):
+    found = row(vlab.fit(trials.filter(group="ABA", subject=1), "rw"), "response.between_sd")
+    assert (found["low"], found["high"], found["status"]) == (None, None, "not identified")
+
+
+def test_a_tiny_threshold_is_found():
+    trials = vlab.run(DESIGN, vlab.brain("redish", threshold=2e-5), subjects=30, seed=1).trials
+    found = row(vlab.fit(trials, "redish", folds=0), "threshold", "redish")
+    assert found["low"] < 2e-5 < found["high"] < 0.01
+
+
+def test_an_interval_that_another_range_cuts_short_is_marked(trials):
+    fit = vlab.fit(trials, "rw", free=["rw.beta_on", "rw.beta_off=0.6:0.9"], folds=0)
+    assert "the range of beta_off may cut short" in row(fit, "beta_on")["remark"]
+
+
+@pytest.mark.parametrize(
+    ("values", "searched", "texts"),
+    [
+        ([0.99973, 0.9598, 0.9998], [0, 0.9999], ["0.9997", "0.96", "0.9998"]),
+        ([0.0001, 0.0001, 0.00010012], [0.0001, 1], ["0.0001", "0.0001", "0.0001001"]),
+        ([0.99973, None, None], [0, 1], ["1", "–", "–"]),
+    ],
+)
+def test_rounding_neither_leaves_the_range_nor_closes_an_interval(values, searched, texts):
+    assert _rounded(values, searched) == texts

@@ -30,6 +30,8 @@ def doubts(surface: Surface, best: Visit, profiles: Mapping[str, Profile]) -> Do
             found[axis.name] = AT_BOUND, f"is at an end of the range searched, {span}"
         elif ends[0] == 0 or ends[1] == 1:
             found[axis.name] = OPEN, f"has an interval to an end of the range searched, {span}"
+        elif profiles and (others := ", ".join(profiles[axis.name].confined)):
+            found[axis.name] = OPEN, f"has an interval that the range of {others} may cut short"
     for name, doubt in _dependences(surface, best).items():
         if doubt[0] == UNIDENTIFIED or found.get(name, (OPEN,))[0] == OPEN:
             found[name] = doubt
@@ -46,11 +48,8 @@ def _response_doubts(surface: Surface, best: Visit) -> Doubts:
             and name in likelihood.measure.parameters
         ):
             found[f"response.{name}"] = AT_BOUND, "is at an end of the range searched"
-    if likelihood.one_spread:
-        why = "needs several animals with several scores each"
-        spreads = ["response.between_sd", *["response.within_sd"] * (len(likelihood.starts) > 2)]
-        found |= dict.fromkeys(spreads, (UNIDENTIFIED, why))
-    return found
+    why = "needs several animals with several scores each"
+    return found | {f"response.{name}": (UNIDENTIFIED, why) for name in likelihood.hidden}
 
 
 def _dependences(surface: Surface, best: Visit) -> Doubts:

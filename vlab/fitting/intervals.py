@@ -6,20 +6,25 @@ They need no derivative by a brain's parameters, so they serve a step function t
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import Bounds, minimize
 
 from vlab.brains.interface import Array
-from vlab.fitting.likelihood import Likelihood
+from vlab.fitting.likelihood import RISE, Likelihood
 from vlab.fitting.search import Surface, Visit, along, climb, highest
 
 DROP = 3.841458820694124 / 2  # half the 95th percentile of chi-square with one degree of freedom
 
 
 class Profile(NamedTuple):
-    """The best log likelihood at places along one axis of the cube, and the interval's ends."""
+    """The best log likelihood at places along one axis of the cube, and the interval's ends.
+
+    `confined` names the other parameters that met an end of their search at those ends.
+    """
 
     places: Array
     heights: Array
     ends: tuple[float, float]
+    confined: list[str]
 
 
 def profile(surface: Surface, best: Visit, axis: int) -> Profile:
@@ -69,7 +74,10 @@ def profile(surface: Surface, best: Visit, axis: int) -> Profile:
 
     low, high = (crossing(*pair) for pair in _brackets(tops, cut))
     places = sorted(tops)
-    return Profile(np.array(places), np.array([tops[x].height for x in places]), (low, high))
+    heights, axes = np.array([tops[x].height for x in places]), surface.replay.axes
+    last = [tops[near].point for near, _ in _brackets(tops, cut)]
+    confined = [axes[k].name for k in others if any(axes[k].confines(point[k]) for point in last)]
+    return Profile(np.array(places), heights, (low, high), confined)
 
 
 def _brackets(tops: dict[float, Visit], cut: float) -> list[tuple[float, float]]:
@@ -86,18 +94,28 @@ def _brackets(tops: dict[float, Visit], cut: float) -> list[tuple[float, float]]
 def response_intervals(surface: Surface, best: Visit) -> dict[str, tuple[float, float]]:
     """Span the response parameters over every visit above the cut.
 
-    At each of them the log likelihood is taken as a parabola in the line, and followed down to the
-    cut in the direction that changes a parameter most.
+    A parabola at each visit tells which of them lets a parameter go furthest. There the log
+    likelihood itself is followed down to the cut.
     """
     likelihood, cut = surface.likelihood, best.height - DROP
-    visits = {id(v.peak): v for v in (*surface.visits.values(), best) if v.height >= cut}
-    reached = np.vstack([_reach(likelihood, v, v.height - cut) for v in visits.values()])
-    spans = zip(reached.min(axis=0).tolist(), reached.max(axis=0).tolist(), strict=True)
-    return dict(zip(likelihood.measure.parameters, spans, strict=True))
+    visits = [
+        *{id(v.peak): v for v in (*surface.visits.values(), best) if v.height >= cut}.values()
+    ]
+    lines = np.array([_reach(likelihood, visit, visit.height - cut) for visit in visits])
+    spans = {}
+    for k, name in enumerate(likelihood.measure.parameters):
+        if name in likelihood.hidden:
+            continue
+        seen = [likelihood.describe(visit.peak.line)[name] for visit in visits]
+        for way, ends in zip((-1, 1), lines[:, :, k].swapaxes(0, 1), strict=True):
+            far = int(np.argmax([way * likelihood.describe(end)[name] for end in ends]))
+            seen += _followed(surface, visits[far], ends[far], name, way, cut)
+        spans[name] = min(seen) * (min(seen) > 1e-6), max(seen)  # a spread only nears 0
+    return spans
 
 
 def _reach(likelihood: Likelihood, visit: Visit, drop: float) -> Array:
-    """Give each parameter's two extremes, as (2, parameters)."""
+    """Give the lines of each parameter's two extremes on the parabola, as (2, parameters, 5)."""
 
     def values(line: Array) -> Array:
         return np.array(list(likelihood.describe(line).values()))
@@ -108,10 +126,37 @@ def _reach(likelihood: Likelihood, visit: Visit, drop: float) -> Array:
     moves = (axes / np.sqrt(np.abs(sizes) + 1e-6)).T @ moves  # each now costs 1/2 at unit length
     slopes = np.array([values(line + 1e-6 * move) for move in moves]) - values(line)
     ways = (slopes / (np.linalg.norm(slopes, axis=0) + 1e-300)).T @ moves * np.sqrt(2 * drop)
-    ends = (line + np.array([-ways, ways])).clip(likelihood.lower, likelihood.upper)
-    reached = np.array([[values(end)[k] for k, end in enumerate(side)] for side in ends])
-    # The likelihood of a spread falls slowly above its peak, as a parabola in its logarithm would.
-    spread = likelihood.measure.parameters.index("between_sd")
-    if (top := reached[1, spread]) > 0:
-        reached[1, spread] += (top - values(line)[spread]) ** 2 / (2 * top)
-    return reached
+    return (line + np.array([-ways, ways])).clip(likelihood.lower, likelihood.upper)
+
+
+def _followed(
+    surface: Surface, visit: Visit, start: Array, name: str, way: int, cut: float
+) -> list[float]:
+    """Push a response parameter one way, and list the values that were seen above the cut."""
+    likelihood, predictions = surface.likelihood, surface.replay(visit.point[None])[0]
+    _, centre, curvature = visit.peak
+    units = np.minimum((np.abs(curvature.diagonal()) + 1e-9) ** -0.5, [centre[0], 1, 1, 1, 1])
+    lower, upper, seen = likelihood.lower, likelihood.upper, []
+
+    def line(x: Array) -> Array:
+        return (x * units).clip(lower, upper)
+
+    def value(x: Array) -> float:
+        return likelihood.describe(line(x))[name]
+
+    def room(x: Array) -> list[float]:
+        height, rise = likelihood.by_animal(predictions, line(x)).sum(), RISE @ line(x)
+        if height > cut - 0.005 and rise > -1e-6:
+            seen.append(value(x))
+        return [height - cut, rise]
+
+    def slopes(x: Array) -> Array:
+        return np.array([likelihood.slope(predictions, line(x)), RISE]) * units
+
+    size = max(abs(value(start / units) - value(centre / units)), 0.01)
+    minimize(
+        lambda x: -way * value(x) / size, start / units, method="SLSQP",
+        bounds=Bounds(lower / units, upper / units),
+        constraints={"type": "ineq", "fun": room, "jac": slopes}, options={"ftol": 1e-5},
+    )  # fmt: skip
+    return seen

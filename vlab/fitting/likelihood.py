@@ -29,6 +29,7 @@ _WEIGHTS = np.array(  # from a line to the quadrature's w
         [0, 0, 0, 0, 1],
     ]
 )
+RISE = _WEIGHTS[2]  # from a line to (high - low) / s
 _ROUGH = 0.02  # a Newton step that promises less than this is counted and not taken
 
 
@@ -51,10 +52,12 @@ class Likelihood:
         self.one_spread = len(starts) == 2 or len(starts) > len(scores)
         if "presses" not in measure.parameters:
             self.upper[4] = 0
+        self.hidden: tuple[str, ...] = ()  # spreads that these animals cannot show
         if len(starts) == 2:
-            self.upper[3] = 0
+            self.upper[3], self.hidden = 0, ("between_sd",)
         elif self.one_spread:  # one score each, so only the two spreads' sum shows
             self.lower[3] = self.upper[3] = 1
+            self.hidden = ("between_sd", "within_sd")
         self._flat: Peak | None = None
 
     def of(self, animals: Index) -> "Likelihood":
@@ -68,6 +71,10 @@ class Likelihood:
         """Give each animal's log likelihood."""
         return self._terms(predictions.clip(0, 1)[self.cells], line)[0]
 
+    def slope(self, predictions: Array, line: Array) -> Array:
+        """Give the gradient of the log likelihood in the line."""
+        return self._terms(predictions.clip(0, 1)[self.cells], line)[1]
+
     @property
     def flat(self) -> Peak:
         """The peak where responding does not depend on the prediction: `high` is `low`."""
@@ -75,7 +82,7 @@ class Likelihood:
             p = np.zeros(len(self.scores))
             self._flat = self._newton(p, self._guess(p), 1e-9)
             line = self._flat.line
-            line[2] -= (_WEIGHTS @ line)[2]
+            line[2] -= RISE @ line
         return self._flat
 
     def peak(
@@ -97,7 +104,7 @@ class Likelihood:
         if start is None or start is self.flat.line:
             start = self._guess(p)
         peak = self._newton(p, start, 1e-9 if exact else _ROUGH, record)
-        rises = (_WEIGHTS @ peak.line)[2] > 0  # the response may not fall as the prediction grows
+        rises = RISE @ peak.line > 0  # the response may not fall as the prediction grows
         return peak if rises and peak.height > self.flat.height else self.flat
 
     def describe(self, line: Array) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """A fit's report, and the tables that the terminal shows too."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -114,12 +115,24 @@ def estimates(fit: "Fit", whole: bool = False) -> Table:
     for row in fit.fits().filter(pl.col("brain") != BASELINE).to_dicts():
         own = not row["parameter"].startswith("response.")
         if whole or own or row["status"] in (AT_BOUND, UNIDENTIFIED):
-            span = (
-                "–" if row["low"] is None else " to ".join(map(readable, (row["low"], row["high"])))
-            )
+            searched = fit.settings["free"][row["brain"]].get(row["parameter"])
+            estimate, low, high = _rounded([row["estimate"], row["low"], row["high"]], searched)
+            span = "–" if row["low"] is None else f"{low} to {high}"
             doubt = row["status"] and f"{row['status']}: it {row['remark']}"
-            rows.append([row["brain"], row["parameter"], readable(row["estimate"]), span, doubt])
+            rows.append([row["brain"], row["parameter"], estimate, span, doubt])
     return Table(["brain", "parameter", "estimate", "95% interval", "caution"], rows)
+
+
+def _rounded(values: Sequence[float | None], searched: Sequence[float] | None) -> list[str]:
+    """Write an estimate and its ends, with the digits that keep the ends apart and all in range."""
+    least, most = searched or (-math.inf, math.inf)
+    texts = list(map(readable, values))
+    for digits in range(4, 10):
+        merged = values[1] != values[2] and texts[1] == texts[2]
+        for k, value in enumerate(values):
+            if value and ((k and merged) or not least <= float(texts[k].replace(",", "")) <= most):
+                texts[k] = f"{value:,.{digits}g}"
+    return texts
 
 
 def choices(recovery: pl.DataFrame) -> Table:

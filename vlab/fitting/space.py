@@ -18,6 +18,7 @@ from vlab.reading import Place
 MOST_FREE = 8
 _NUMERIC = ("number", "integer", "per_stimulus")
 _EDGE = 1e-4  # how near the search comes to an end that a parameter may not take
+_ODDS = 1e-8  # the same for a probability, whose order of magnitude may be what counts
 _WIDE = 1000  # a vast range is searched to this many times the default
 
 
@@ -26,7 +27,8 @@ class Axis:
     """One free parameter, searched from `low` to `high`. `start` is the agent's own value.
 
     The scale is finer towards both ends of a declared range, and logarithmic where that is vast
-    or endless: `unit` is then the size below which it turns linear, around `zero`.
+    or endless: `unit` is then the size below which it turns linear, around `zero`. With `odds`
+    it is the log odds, squeezed where they are long. `limits` is the range that the brain declares.
     """
 
     name: str
@@ -36,11 +38,15 @@ class Axis:
     whole: bool = False
     zero: float = 0.0
     unit: float | None = None
+    odds: bool = False
+    limits: tuple[float, float] = (-math.inf, math.inf)
 
     def value(self, u: Any) -> Array:
         first, last = self._bend(self.low), self._bend(self.high)
         x = first + np.asarray(u) * (last - first)
-        if self.unit is None:
+        if self.odds:
+            values = 1 / (1 + np.exp(-3 * np.sinh(x)))
+        elif self.unit is None:
             values = self.low + (self.high - self.low) * (1 + np.tanh(x) / math.tanh(2.5)) / 2
         else:
             values = self.zero + self.unit * np.sinh(x)
@@ -51,7 +57,15 @@ class Axis:
         first, last = self._bend(self.low), self._bend(self.high)
         return (self._bend(min(max(value, self.low), self.high)) - first) / (last - first)
 
+    def confines(self, u: float) -> bool:
+        """Tell whether a place is at an end of the search, beyond which the brain could go."""
+        least, most = self.limits
+        below = self.low > least and abs(self.low) > 1 / _WIDE  # nearer than that is as good as 0
+        return (u < 1e-3 and below) or (u > 1 - 1e-3 and self.high < most)
+
     def _bend(self, value: float) -> float:
+        if self.odds:
+            return math.asinh(math.log(value / (1 - value)) / 3)
         if self.unit is not None:
             return math.asinh((value - self.zero) / self.unit)
         return math.atanh((2 * (value - self.low) / (self.high - self.low) - 1) * math.tanh(2.5))
@@ -62,14 +76,16 @@ def free_axes(
 ) -> dict[str, tuple[Axis, ...]]:
     """Choose each brain's free parameters: those asked for, or its usual ones that are not set."""
     by_name = {agent.name: agent for agent in agents}
+    held = _held(settings, by_name)
     asked: dict[str, dict[str, Axis]] = {}
     for written in reading.several(free):
         place = Place(f"--free {written}")
         key, _, span = str(written).partition("=")
         owner, name = split_key(key.strip(), by_name, place)
         axis = _axis(by_name[owner], name, span, world, place)
+        if (owner, axis.name) in held:
+            raise place.error("--set holds this parameter at a value. Leave out one of the two.")
         asked.setdefault(owner, {})[axis.name] = axis
-    held = _held(settings, by_name)
     chosen = {}
     for name, agent in by_name.items():
         place = Place(name)
@@ -127,6 +143,7 @@ def _axis(agent: Agent, key: str, span: str, world: World, place: Place) -> Axis
         start = start.get(stimulus, start.get(general, start[OTHERS]))
     whole = declared.kind == "integer" or type(declared.default) is int
     axis = _searched(f"{name}{dot}{stimulus}", declared, float(start), whole)
+    axis = evolve(axis, limits=declared.bounds)
     return _narrowed(axis, span, declared, place) if span.strip() else axis
 
 
@@ -136,6 +153,8 @@ def _searched(name: str, declared: Declaration, start: float, whole: bool) -> Ax
     if not declared.about and default:  # a plain field declares no range, so it keeps its sign
         low, high = (0, high) if default > 0 else (low, 0)
     opens = [not (declared.about and declared.allows(end)) for end in (low, high)]
+    if (low, high) == (0, 1) and all(opens):
+        return Axis(name, _ODDS, 1 - _EDGE, start, odds=True)
     zero = next((end for end in (low, high) if math.isfinite(end)), 0.0)
     size = abs(default - zero) or 1.0
     if high - low <= max(100 * size, 1):
