@@ -67,6 +67,40 @@ def test_the_first_trials_of_each_session_and_one_cue_of_two_find_their_places(t
     assert any("'mixed' is shuffled" in note for note in problem.notes)
 
 
+def in_sessions(kept, through):
+    """Find the places of some of two sessions' six trials, for an animal and then its peer."""
+    rows = [
+        (rat, "late", 1 + (trial > 6), trial if through else (trial - 1) % 6 + 1, 5.0 * trial)
+        for rat, own in enumerate(kept, 1)
+        for trial in own
+    ]
+    data = pl.DataFrame(rows, ["subject", "phase", "session", "trial", "response"], orient="row")
+    design = {"phases": [{"trials": "3 A+"}, {"name": "late", "sessions": 2, "trials": "6 A-"}]}
+    return posed(data, design).histories.scored["trial"].to_list()
+
+
+@pytest.mark.parametrize("through", [False, True])
+@pytest.mark.parametrize(
+    "kept",
+    [
+        [[1, 2, 11, 12]],
+        [[3, 4, 9, 10]],
+        [[5, 6, 11, 12]],
+        [[1, 2, 3, 4, 7, 8, 9, 10]],
+        [[7, 8]],
+        [[1, 7, 8], [1, 2, 7, 8]],
+        [[1, 2, 3, 4, 5, 8], range(1, 13)],
+    ],
+)
+def test_some_trials_of_each_session_find_their_places(kept, through):
+    assert in_sessions(kept, through) == [trial for own in kept for trial in own]
+
+
+def test_trial_numbers_that_can_be_read_two_ways_are_refused():
+    with pytest.raises(vlab.VlabError, match="through the phase or within each session"):
+        in_sessions([[1, 2, 3, 11, 12]], through=False)
+
+
 def test_animals_with_one_history_share_a_pass():
     assert posed(vlab.run("renewal", "rw").trials).histories.count == 3
 
@@ -78,6 +112,11 @@ def test_animals_with_one_history_share_a_pass():
         (lambda t: t.filter(pl.col("trial") > 1), DESIGN, "cannot tell what this animal had"),
         (lambda t: t.drop("us"), None, "whether the US came"),
         (lambda t: t.filter(pl.col("trial") != 2), None, "no rows for the trials before"),
+        (
+            lambda t: t.filter((pl.col("subject") > 1) | (PHASE != "training")),
+            None,
+            "animal '1' of 'sham' has no rows for 'training'",
+        ),
         (lambda t: t.filter(phase="test"), None, "no trial has a US"),
         (lambda t: t.with_columns(PHASE.replace("test", "tset")), DESIGN, "Write 'test'"),
         (lambda t: t.with_columns(pl.col("group").replace("HPC", "x")), DESIGN, "no group 'x'"),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise, permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ _SCHEMA: dict[str, Any] = {
     "probe": pl.Boolean,
 }
 Row = dict[str, Any]
+Spans = dict[int, tuple[int, int]]  # a group's first and last trial in each session of a phase
 
 
 class Whole(NamedTuple):
@@ -73,6 +75,7 @@ def _alone(rows: pl.DataFrame, place: Place) -> Whole:
     for fault, where in faults.items():
         for row in rows.filter(where).head(1).to_dicts():
             raise place.error(f"{_named(row)} {fault.format(**row)}, or give --protocol.")
+    _check_phases(rows, place)
     if not (rows["us"] > 0).any():
         raise place.error(
             "no trial has a US, so there is nothing to learn from. Add the unscored conditioning "
@@ -103,6 +106,25 @@ def _alone(rows: pl.DataFrame, place: Place) -> Whole:
     return Whole(rows, cues, tuple(filter(None, contexts)), notes)
 
 
+def _check_phases(rows: pl.DataFrame, place: Place) -> None:
+    """Refuse an animal that skips a phase which others of its group had on the way to its own."""
+    routes = rows.group_by(ANIMAL, maintain_order=True).agg(
+        pl.col("animal").first(), pl.col("phase").unique(maintain_order=True)
+    )
+    distinct = routes.unique(["group", "phase"], keep="first", maintain_order=True)
+    for group in distinct.partition_by("group", maintain_order=True):
+        for row, other in permutations(group.to_dicts(), 2):
+            own, theirs = row["phase"], other["phase"]
+            if set(own) < set(theirs):
+                for phase in theirs[: theirs.index(own[-1])]:
+                    if phase not in own:
+                        raise place.error(
+                            f"{_named(row)} has no rows for {phase!r}, which others of its group "
+                            "had. Add them with blank scores, or give --protocol. If it never "
+                            "had that phase, put it in a group of its own."
+                        )
+
+
 class _Merger:
     """Lays each animal's rows over the trials that the lab would have given it."""
 
@@ -115,6 +137,11 @@ class _Merger:
             self.told = [key for key in self.told if key != "context"]
         self.sizes = Counter(map(_folded, rows.select(ANIMAL).unique()["group"]))
         self.marks_probes = rows["probe"].any()
+        self.spans: dict[tuple[str, str], Spans] = {}
+        trial = pl.col("trial")
+        ends = rows.group_by("group", "phase", "session").agg(first=trial.min(), last=trial.max())
+        for group, phase, session, first, last in ends.sort("session").iter_rows():
+            self.spans.setdefault((group, _folded(phase)), {})[session] = first, last
         self.notes: dict[str, None] = {}
         self._plans: dict[tuple[int, str], Iterator[pl.DataFrame]] = {}
         self._shuffled: dict[tuple[int, str], set[str]] = {}
@@ -186,7 +213,7 @@ class _Merger:
         self, rows: list[Row], slots: list[Row], protocol: Protocol, clocked: bool
     ) -> None:
         """Place rows in a phase of fixed order: by trial, or else by presentation of their cues."""
-        ways = [self._by_trial(rows, slots), self._by_presentation(rows, slots)]
+        ways = (each(rows, slots) for each in (self._by_trial, self._by_presentation))
         for way in [slots] if len(rows) == len(slots) else ways:
             if len(way) == len(rows) and all(map(self._alike, rows, way)):
                 break
@@ -201,17 +228,18 @@ class _Merger:
             self._copy(row, slot, clocked)
 
     def _by_trial(self, rows: list[Row], slots: list[Row]) -> list[Row]:
-        """The reader counts on from a session's last row, though its later trials may have none."""
-        places = [row["trial"] - 1 for row in rows]
         length = len(slots) // slots[-1]["session"]
-        if length < len(slots) and any(
-            row["session"] > place // length + 1 for row, place in zip(rows, places, strict=True)
-        ):
-            ends = {row["session"]: row["trial"] for row in rows}
-            for index, row in enumerate(rows):
-                counted = max((end for s, end in ends.items() if s < row["session"]), default=0)
-                places[index] += (row["session"] - 1) * length - counted
-        return [slots[place] for place in sorted(set(places)) if 0 <= place < len(slots)]
+        spans = self.spans[rows[0]["group"], _folded(rows[0]["phase"])]
+        shifts = [dict.fromkeys(spans, 0)]
+        if length < len(slots) and max(spans) > 1:
+            shifts = _shifts(spans, length)
+        if len(shifts) > 1:
+            raise self.place.error(
+                f"{_named(rows[0])}: the trial numbers of {rows[0]['phase']!r} may count through "
+                "the phase or within each session. Add its other trials with blank scores."
+            )
+        places = {row["trial"] - 1 + shift[row["session"]] for shift in shifts for row in rows}
+        return [slots[place] for place in sorted(places) if 0 <= place < len(slots)]
 
     def _by_presentation(self, rows: list[Row], slots: list[Row]) -> list[Row]:
         if rows[-1]["trial"] != len(rows):  # then the trials' numbers were meant
@@ -303,6 +331,26 @@ class _Idle:
 
     def learn(self, state: Array, scene: Scene, us: Array) -> Array:
         return state
+
+
+def _shifts(spans: Spans, length: int) -> list[dict[int, int]]:
+    """List the ways to move each session's trial numbers into a phase's sessions of `length`.
+
+    A file counts through the phase or within sessions. Where it plainly starts again, the reader
+    has counted on from the group's last row. A way that starts all sessions alike is preferred.
+    """
+    before = {session: (session - 1) * length for session in spans}
+    counted = dict(zip(spans, [0, *(last for _, last in spans.values())], strict=False))
+    ways = [dict.fromkeys(spans, 0), before]
+    if any(spans[b][0] - counted[b] <= spans[a][1] - counted[a] for a, b in pairwise(spans)):
+        ways.append({session: before[session] - counted[session] for session in spans})
+    fitting, alike = [], []
+    for way in ways:
+        within = [[end + way[s] - before[s] for end in ends] for s, ends in spans.items()]
+        if way not in fitting and all(first > 0 and last <= length for first, last in within):
+            fitting.append(way)
+            alike += [way] * (len({first for first, _ in within}) == 1)
+    return alike or fitting
 
 
 def _varies(order: Order) -> bool:
