@@ -245,3 +245,21 @@ def test_an_interval_that_another_range_cuts_short_is_marked(trials):
 )
 def test_rounding_neither_leaves_the_range_nor_closes_an_interval(values, searched, texts):
     assert _rounded(values, searched) == texts
+
+
+def test_blocks_are_not_taken_for_trials(tmp_path):
+    sheet = tmp_path / "blocks.csv"
+    sheet.write_text("rat,group,extinction 1-4,extinction 5-8\na,ABA,70,20\nb,ABB,60,10\n")
+    with pytest.raises(vlab.VlabError, match="blocks of trials"):
+        vlab.fit(sheet, "rw", protocol=DESIGN, **QUICK)
+    early = {"phase": "extinction", "presentations": [1, 2]}
+    with pytest.raises(vlab.VlabError, match="blocks of trials"):
+        vlab.analyze(sheet, protocol=DESIGN | {"expect": [{"high": early, "low": 0}]})
+    assert vlab.analyze(sheet).summary()["response"].to_list() == [70, 20, 60, 10]
+
+
+def test_a_session_that_is_filtered_out_does_not_shift_the_later_ones():
+    design = {"phases": [{"trials": "4 T+", "sessions": 2}]}
+    trials = vlab.run(design, "rw").trials
+    with pytest.raises(vlab.VlabError, match="lacks whole sessions"):
+        vlab.fit(trials, "rw", protocol=design, where={"session": 2}, **QUICK)

@@ -52,6 +52,12 @@ def analyze(
     tell = progress or (lambda done, total: None)
     tell(0, 3)
     read = read_data(data, protocol=design, **options)
+    parts = (part for claim in (design.claims if design else ()) for part in claim.parts)
+    if read.blocks and any(each.presentations for part in parts for each in part.selectors()):
+        raise Place(read.name).error(
+            "has scores for blocks of trials, and the protocol's claims count single "
+            "presentations. Give a column for each trial, or choose blocks with --score."
+        )
     read = name_the_cue(match_protocol(read, design) if design else read)
     phases = read.trials["phase"].unique().sort().to_list()
     analysis = Analysis(

@@ -9,13 +9,13 @@ import attrs
 import polars as pl
 
 from vlab import reading
-from vlab.data import choosing, names, order, responses
+from vlab.data import choosing, names, order, responses, wide
 from vlab.data.details import read_details
 from vlab.data.files import ROW, Sheet, find_files, frame_sheet, read_sheets
 from vlab.data.gather import gather
 from vlab.data.options import ROLES, Options
 from vlab.data.patterns import tidy
-from vlab.data.rows import Rows
+from vlab.data.rows import SOURCE, Rows
 from vlab.design.protocol import Protocol
 from vlab.errors import VlabError
 from vlab.lab.record import LESIONS
@@ -41,6 +41,7 @@ class Data:
     notes: what was assumed, and what was left out and why.
     name: a label for the source.
     given: the columns that came from the file; the others hold defaults.
+    blocks: whether some scores are means of several trials, each numbered as one.
     settings: the files and options, as JSON.
     """
 
@@ -50,6 +51,7 @@ class Data:
     notes: tuple[str, ...]
     name: str
     given: frozenset[str] = frozenset(ROLES)
+    blocks: bool = False
     settings: Mapping[str, Any] = attrs.field(factory=dict)
 
     @property
@@ -100,6 +102,12 @@ def _interpret(rows: Rows, options: Options, protocol: Protocol | None) -> Data:
     names.settle_brain(rows, options)
     given = {role for role in ROLES if rows.has(role) and rows.frame[role].count()}
     known = names.declared(protocol)
+    blocks = rows.has(wide.HEADING) and any(
+        map(
+            wide.has_blocks,
+            rows.frame.group_by(SOURCE).agg(pl.col(wide.HEADING).unique())[wide.HEADING],
+        )
+    )
     choosing.choose(rows, options)
     names.read_names(rows, known)
     choosing.exclude(rows)
@@ -122,7 +130,8 @@ def _interpret(rows: Rows, options: Options, protocol: Protocol | None) -> Data:
         known["group"] = [reading.known(name, place, "group", groups) for name in options.groups]
     trials = _tabulate(rows, factors, known)
     levels = {name: tuple(trials[name].dtype.categories) for name in factors}  # type: ignore[attr-defined]
-    return Data(trials, measure, levels, tuple(dict.fromkeys(rows.notes)), "", frozenset(given))
+    notes = tuple(dict.fromkeys(rows.notes))
+    return Data(trials, measure, levels, notes, "", frozenset(given), blocks)
 
 
 def _tabulate(

@@ -1,7 +1,7 @@
 """Sheets with a row for each animal and a column for each trial."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import polars as pl
@@ -107,6 +107,12 @@ def lengthen(table: Table, scores: dict[str, Fields]) -> None:
     table.frame = long.join(meanings, "_column", maintain_order="left").drop("_column")
     table.headings = {n: text for n, text in table.headings.items() if n not in scores}
     table.headings |= {role: role for role in (*roles, "response")}
+
+
+def has_blocks(headings: Iterable[str | None]) -> bool:
+    """Tell whether one sheet's headings of scores include blocks of trials, such as "Ext 1-5"."""
+    texts = {text: _UNIT.sub("", text) for text in headings if text}
+    return _plain(texts) != texts
 
 
 def _stem(heading: str) -> str:

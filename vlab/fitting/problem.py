@@ -92,6 +92,18 @@ def _check(data: Data, protocols: Sequence[Protocol], place: Place) -> None:
             f"holds the rats of {len(sources)} simulated brains. Choose one, as in "
             f"--where brain={sources[0]}."
         )
+    if data.blocks:
+        raise place.error(
+            "has scores for blocks of trials, and a fit needs each trial's own. Give a column for "
+            "each trial."
+        )
+    session = pl.col("session")
+    skips = (session.max() > session.n_unique()).over("group", "phase").any()
+    if data.settings.get("where") and trials.select(skips).item():
+        raise place.error(
+            "lacks whole sessions before those that --where keeps, so their trials cannot be "
+            "placed. Keep the sessions, and blank or exclude their scores."
+        )
     scores = trials["response"].drop_nulls()
     if (scores.clip(0, 100) if data.measure == "freezing" else scores).n_unique() < 2:
         raise place.error("has no two scores that differ, so there is nothing to fit. Add scores.")
