@@ -15,7 +15,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vlab.brains.interface import Array, Node, Scene, World
+from vlab.brains.interface import Array, Node, Scene, World, refusal_of
 from vlab.brains.params import declarations
 from vlab.draws import Keys, rat_keys
 from vlab.errors import BrainError, VlabError
@@ -222,9 +222,8 @@ def check_brain(brain: Any, seed: int = 0, worlds: Sequence[World] = WORLDS) -> 
     A world that it refuses is tried again with a US of size 1 only, and then left out.
     """
     brain = brain() if isinstance(brain, type) else brain
-    refusal = getattr(brain, "refusal", lambda world: None)
-    plain = [attrs.evolve(w, magnitudes=(1.0,)) if refusal(w) else w for w in worlds]
-    accepted = [world for world in plain if not refusal(world)]
+    plain = [attrs.evolve(w, magnitudes=(1.0,)) if refusal_of(brain, w) else w for w in worlds]
+    accepted = [world for world in plain if not refusal_of(brain, world)]
     if not accepted:
         raise BrainError(f"{type(brain).__name__} refuses every world. Pass others as `worlds`.")
     for world in accepted:

@@ -143,6 +143,16 @@ class Brain(typing.Protocol):
         """Return the state after the outcome `us`, (rats,). The old state may be overwritten."""
 
 
+def refusal_of(brain: Brain, world: World) -> str | None:
+    """Ask a brain why it cannot run in a world. One without a `refusal` runs in any."""
+    return brain.refusal(world) if hasattr(brain, "refusal") else None
+
+
+def notes_of(brain: Brain, world: World) -> list[str]:
+    """Ask a brain what a reader must know, if it has `notes`."""
+    return list(brain.notes(world)) if hasattr(brain, "notes") else []
+
+
 def total(terms: Array) -> Array:
     """Sum over axis 1 from left to right.
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import attrs
 import polars as pl
 
+from vlab.brains.interface import notes_of, refusal_of
 from vlab.brains.registry import CORE
 from vlab.data.read import Data
 from vlab.design.protocol import Protocol
@@ -17,6 +18,7 @@ from vlab.fitting.likelihood import Likelihood
 from vlab.fitting.measures import MEASURES
 from vlab.fitting.replay import Replay
 from vlab.fitting.space import free_axes
+from vlab.lab.admission import UNAFFECTED
 from vlab.rats import read as rats
 from vlab.rats.agent import Agent
 from vlab.rats.read import BrainLike, Settings
@@ -59,7 +61,7 @@ def pose(
     agents = rats.agents(CORE if brains is None else brains, settings)
     axes, replays = free_axes(agents, free, settings, histories.world), []
     for agent in agents:
-        refusal = getattr(agent.brain, "refusal", lambda _: None)(histories.world)
+        refusal = refusal_of(agent.brain, histories.world)
         if agent.name == BASELINE:
             raise VlabError(
                 f"a brain cannot be called {BASELINE!r}, as the baseline is. Rename it."
@@ -128,12 +130,12 @@ def _check(data: Data, protocols: Sequence[Protocol], place: Place) -> None:
 
 def _notes(agent: Agent, histories: Histories) -> list[str]:
     brain = agent.brain
-    notes = list(brain.notes(histories.world)) if hasattr(brain, "notes") else []
+    notes = notes_of(brain, histories.world)
     if agent.varying:
         notes.append(f"all animals share one value of {', '.join(agent.varying)} in a fit.")
     impaired = histories.lesion.any() or (histories.age < MATURE_AGE).any()
     if impaired and getattr(brain, "impairment", "") is None:
-        notes.append("a lesion or youth does nothing to this brain.")
+        notes.append(UNAFFECTED)
     if ":" in agent.origin:
         notes.append("to run its agent file, give your code beside it with --brain FILE.py:Class.")
     return notes

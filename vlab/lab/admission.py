@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from vlab.brains.interface import World
+from vlab.brains.interface import World, notes_of, refusal_of
 from vlab.brains.params import OTHER_CONTEXTS, OTHERS, declarations, stimulus_keys
 from vlab.design.protocol import Protocol
 from vlab.errors import BrainError
@@ -11,6 +11,8 @@ from vlab.lab.squad import starting_age
 from vlab.rats.agent import Agent
 from vlab.units import MATURE_AGE
 
+UNAFFECTED = "a lesion or youth does nothing to this brain."
+
 
 def admit(
     protocol: Protocol, agents: Sequence[Agent], *, asked_for: bool = True
@@ -18,9 +20,10 @@ def admit(
     """Return the agents that can run, and notes. A refusal is an error if they were asked for."""
     admitted, notes = [], []
     for agent in agents:
-        if (reason := refusal(protocol, agent)) is None:
+        seen = list(dict.fromkeys(worlds(protocol, agent).values()))
+        if (reason := _first_refusal(agent, seen)) is None:
             admitted.append(agent)
-            notes += _notes(protocol, agent, list(dict.fromkeys(worlds(protocol, agent).values())))
+            notes += _notes(protocol, agent, seen)
         elif asked_for:
             raise BrainError(f"{protocol.name}: the brain {agent.name!r} cannot run it: {reason}")
         else:
@@ -31,9 +34,13 @@ def admit(
 
 
 def refusal(protocol: Protocol, agent: Agent) -> str | None:
-    if not hasattr(agent.brain, "refusal"):
+    if not hasattr(agent.brain, "refusal"):  # spares a sweep the worlds of every point
         return None
-    return next(filter(None, map(agent.brain.refusal, worlds(protocol, agent).values())), None)
+    return _first_refusal(agent, worlds(protocol, agent).values())
+
+
+def _first_refusal(agent: Agent, seen: Iterable[World]) -> str | None:
+    return next(filter(None, (refusal_of(agent.brain, world) for world in seen)), None)
 
 
 def notes_afterwards(
@@ -47,9 +54,8 @@ def notes_afterwards(
 def _notes(
     protocol: Protocol, agent: Agent, seen: list[World], lesioned: bool = False
 ) -> list[str]:
-    brain, notes = agent.brain, []
-    if hasattr(brain, "notes"):
-        notes += [note for world in seen for note in brain.notes(world)]
+    brain = agent.brain
+    notes = [note for world in seen for note in notes_of(brain, world)]
     reaching = {key for label in seen[0].stimuli for key in stimulus_keys(label, seen[0])}
     for name, declared in declarations(brain).items():
         if declared.kind == "per_stimulus" and isinstance(table := getattr(brain, name), Mapping):
@@ -64,5 +70,5 @@ def _notes(
         if not hasattr(brain, "impairment"):
             notes.append("this brain does not say whether a lesion or youth affects it.")
         elif brain.impairment is None:
-            notes.append("a lesion or youth does nothing to this brain.")
+            notes.append(UNAFFECTED)
     return [f"{agent.name}: {note}" for note in dict.fromkeys(notes)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vlab import draws
-from vlab.brains.interface import Array, Insides, Link, Node, Scene, World
+from vlab.brains.interface import Array, Insides, Link, Node, Scene, World, refusal_of
 from vlab.errors import BrainError, VlabError
 from vlab.rats.agent import Agent
 from vlab.rats.own import fault
@@ -39,7 +39,7 @@ class Learner:
 
     def admit(self, world: World) -> None:
         """Ask the brain about US sizes that a procedure has only now revealed."""
-        if hasattr(self.brain, "refusal") and (reason := self.brain.refusal(world)):
+        if reason := refusal_of(self.brain, world):
             raise self.error(f"cannot run this procedure: {reason} Or choose other brains.")
 
     def insides(self, scene: Scene, us: float | None) -> Insides:
